@@ -1,0 +1,48 @@
+"""The evacuation engine: shapes and arrays in, shapes and arrays out. It never imports QGIS.
+
+    walkable = Walkable(build_scene(reconstruct_roads(skeleton), buildings=footprints))
+    topology = build_topology(walkable, skeleton)
+    result = evacuate(topology, place_people(walkable, 5_000, zone=zone), place_exits(walkable, zone=zone))
+    result.time_to_clear_s(share=0.9)
+"""
+
+from .city.buildings import generate_buildings
+from .city.exits import place_exits
+from .city.roads import reconstruct_roads
+from .city.scene import build_scene
+from .city.walkable import Walkable
+from .errors import Cancelled, InputError
+from .features import Features
+from .feedback import Feedback
+from .measures.headline import headline
+from .motion.headway import Headway
+from .motion.rvo import Rvo
+from .people.placement import place_people
+from .routes.topology import Topology, build_topology, read_topology
+from .run.evacuate import evacuate
+from .run.frames import Frame
+from .run.result import Result
+from .run.settings import Settings
+
+__all__ = [
+    "Cancelled",
+    "Features",
+    "Feedback",
+    "Frame",
+    "Headway",
+    "InputError",
+    "Result",
+    "Rvo",
+    "Settings",
+    "Topology",
+    "Walkable",
+    "build_scene",
+    "build_topology",
+    "evacuate",
+    "generate_buildings",
+    "headline",
+    "place_exits",
+    "place_people",
+    "read_topology",
+    "reconstruct_roads",
+]

@@ -1,0 +1,77 @@
+"""Array idioms used throughout. Vectors have x and y on their first axis, so people lie on the last."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def dot(a: Array, b: Array) -> Array:
+    total: Array = a[0] * b[0]
+    total += a[1] * b[1]
+    return total
+
+
+def cross(a: Array, b: Array) -> Array:
+    """Positive where `b` points to the left of `a`."""
+    total: Array = a[0] * b[1]
+    total -= a[1] * b[0]
+    return total
+
+
+def norm(a: Array) -> Array:
+    return np.sqrt(dot(a, a))
+
+
+def unit(a: Array) -> Array:
+    """The direction of each vector; zero stays zero."""
+    return a / (norm(a) + 1e-12)
+
+
+def left_of(a: Array) -> Array:
+    """Each vector turned by +90°."""
+    return np.stack([-a[1], a[0]])
+
+
+def rotated(a: Array, cos: Array, sin: Array) -> Array:
+    return np.stack([a[0] * cos - a[1] * sin, a[0] * sin + a[1] * cos])
+
+
+def capped(a: Array, length: Array | float) -> Array:
+    """Each vector, shortened where it is longer than `length`."""
+    return a * np.minimum(1, length / (norm(a) + 1e-12))
+
+
+def from_segment(offset: Array, span: Array) -> Array:
+    """The vector to a point from the nearest place on a segment. `offset` is the point less the segment's start."""
+    return offset - span * np.clip(dot(offset, span) / (dot(span, span) + 1e-12), 0, 1)
+
+
+def ragged_range(counts: Array) -> tuple[Array, Array]:
+    """For counts [2, 0, 1]: the owners [0, 0, 2] and each item's rank within its owner, [0, 1, 0]."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+
+
+def run_starts(keys: Array) -> Array:
+    """Where each run of equal keys begins."""
+    begins = np.ones(len(keys), bool)
+    begins[1:] = keys[1:] != keys[:-1]
+    return np.flatnonzero(begins)
+
+
+def least_by(owner: Array, values: Array, count: int, default: float) -> Array:
+    """The least of each owner's values and `default`. `owner` must be sorted."""
+    least = np.full(count, default, values.dtype)
+    starts = run_starts(owner)
+    least[owner[starts]] = np.minimum(np.minimum.reduceat(values, starts), default)
+    return least
+
+
+def slices(count: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))

@@ -1,0 +1,1 @@
+"""The place: roads, buildings, the walkable scene by level, and its exits."""

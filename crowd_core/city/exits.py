@@ -1,0 +1,197 @@
+"""Exits placed on the scene: those that were drawn, and those where a way leads out of the zone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..arrays import Array, from_segment, left_of, norm, unit
+from ..body import STANDING_CLEARANCE_M
+from ..errors import InputError
+from ..features import Features
+from ..feedback import SILENT, Feedback
+from ..shapes import LINE, POINT, POLYGON, Shape, coordinates, multiline, points, polygon_union, segments, shifted, single_parts
+from ..shapes import straight_lines, usable
+from . import tags
+from .walkable import Walkable
+
+SNAP_M = 10.0
+WIDEST_GATE_M = 10.0
+AT_WALL_M = 0.5
+WAY_OUT_DEPTH_M = 5.0
+
+
+@dataclass(frozen=True)
+class Exits:
+    """Shapes are in the atlas. A *threshold* is a straight piece of an exit that a body's centre can reach."""
+
+    lines: Array
+    names: Array
+    streets: Array
+    width_m: Array
+    threshold_start: Array
+    threshold_end: Array
+    threshold_exit: Array
+    refuges: Array  # of each exit: the polygon in which one is out already, or None
+    zone: Shape | None
+
+
+@dataclass(frozen=True)
+class _Exit:
+    line: Shape
+    width_m: float
+    name: str = ""
+    refuge: Shape | None = None
+
+
+def place_exits(
+    walkable: Walkable, drawn: Features | None = None, zone: Features | None = None, feedback: Feedback = SILENT
+) -> Exits:
+    if drawn is None and zone is None:
+        raise InputError("There is nowhere to go. Give exits, or a zone that people must leave.")
+    placed = [] if drawn is None else _drawn_exits(walkable, drawn, feedback)
+    atlas_zone = None if zone is None else zone_in_atlas(walkable, zone, feedback)
+    if zone is not None:
+        placed += _zone_exits(walkable, atlas_zone)
+        if not placed:
+            raise InputError(
+                f"No way leads out of the zone '{zone.name}', so there is no exit. "
+                "Draw the zone so that streets cross its edge, or give exits."
+            )
+    lines = Features.of([exit.line for exit in placed]).shapes
+    pieces, owner = single_parts(Features.of([_threshold(walkable, line) for line in lines]).shapes, LINE)
+    start, end, piece = segments(pieces)
+    streets = walkable.field_at(_middles(lines), "street")
+    return Exits(
+        lines=lines,
+        names=_names([exit.name for exit in placed], streets),
+        streets=streets,
+        width_m=np.array([exit.width_m for exit in placed]),
+        threshold_start=start,
+        threshold_end=end,
+        threshold_exit=owner[piece],
+        refuges=Features.of([exit.refuge for exit in placed]).shapes,
+        zone=atlas_zone,
+    )
+
+
+def zone_in_atlas(walkable: Walkable, zone: Features, feedback: Feedback) -> Shape:
+    atlas_zone = walkable.on_every_sheet(polygon_union(usable(zone, (POLYGON,), feedback).shapes))
+    if not shapely.intersects(walkable.roomy, atlas_zone):
+        raise InputError(f"The zone '{zone.name}' holds no walkable area. Draw it over the scene, and check its CRS.")
+    shapely.prepare(atlas_zone)
+    return atlas_zone
+
+
+def _zone_exits(walkable: Walkable, zone: Shape) -> list[_Exit]:
+    lines = _open_parts(walkable, zone.boundary)
+
+    # A street that runs along the zone's edge and only grazes it leads nowhere.
+    band = shapely.difference(zone.buffer(1.1 * WAY_OUT_DEPTH_M, 4), zone)
+    beyond = single_parts(shapely.intersection(walkable.area, band), POLYGON)[0]
+    outline, part = shapely.get_coordinates(shapely.segmentize(beyond, 1.0), return_index=True)
+    depth_m = np.zeros(len(beyond))
+    np.maximum.at(depth_m, part, shapely.distance(points(outline.T), zone))
+    on_landing = shapely.STRtree(walkable.landings).query(beyond, predicate="intersects")[0]
+    depth_m[on_landing] = np.inf
+    line, part = shapely.STRtree(beyond).query(_middles(lines), predicate="dwithin", distance=0.01)
+    leads_out = depth_m[part] >= np.minimum(WAY_OUT_DEPTH_M, shapely.length(lines[line]) / 4)
+    return [_Exit(line, line.length) for line in lines[np.unique(line[leads_out])]]
+
+
+def _drawn_exits(walkable: Walkable, layer: Features, feedback: Feedback) -> list[_Exit]:
+    drawn = usable(layer, (POINT, LINE, POLYGON), feedback)
+    if not len(drawn):
+        raise InputError(f"Layer '{layer.name}' has no exits. Draw at least one on the scene.")
+    level, width_m, names = tags.stated_levels(drawn), drawn.lengths_m("width"), drawn.texts("name")
+    drawn.take(np.flatnonzero(~(width_m <= tags.WIDEST_ROAD_M))).refuse_filled("width", "a width in metres")
+    sheet = walkable.locate(drawn.shapes, level, SNAP_M)
+    for row in np.flatnonzero(sheet < 0)[:1]:
+        distance_m = shapely.distance(drawn.shapes[row], walkable.world_scene.shapes).min()
+        problem = (
+            f"is {distance_m:,.0f} m from the nearest walkable area. Move it onto the scene, and check the layer's CRS."
+            if distance_m > SNAP_M
+            else f"has no walkable area of level {level[row]:g} near it. Correct its 'level', or leave that empty."
+        )
+        raise InputError(f"{drawn.label(row, 'Exit')} {problem}")
+
+    placed = []
+    for row, shape in enumerate(walkable.to_atlas(walkable.near_part(drawn.shapes), sheet)):
+        dimension = shapely.get_dimensions(shape)
+        if dimension == POINT:
+            line = _gate(walkable, coordinates(shape), width_m[row])
+        else:
+            line = _on_scene(walkable, shape if dimension == LINE else shape.boundary)
+        open_m = _longest_side_m(line) if dimension == POLYGON else line.length
+        if open_m < 2 * STANDING_CLEARANCE_M or _threshold(walkable, line).length == 0:
+            raise InputError(
+                f"{drawn.label(row, 'Exit')} opens {open_m:.2f} m onto the scene, or lies where no body fits. "
+                f"Draw it at least {2 * STANDING_CLEARANCE_M:g} m wide, across a way or along a wall."
+            )
+        placed.append(_Exit(line, np.fmin(open_m, width_m[row]), names[row], shape if dimension == POLYGON else None))
+    return placed
+
+
+def _gate(walkable: Walkable, xy: Array, width_m: float) -> Shape:
+    """A line across the way at a point; or, for a point with a width that lies at a wall, a door in that wall."""
+    walls, spot = walkable.walls, walkable.nearest_standing_place(xy)
+    wall = walls.tree.nearest(points(spot))
+    to_spot = from_segment(spot - walls.start[:, wall], walls.end[:, wall] - walls.start[:, wall])
+    directions = np.hstack([left_of(unit(to_spot)), unit(to_spot)])  # along the nearest wall, and away from it
+    step = 0.01 * left_of(directions)
+    ahead_m, behind_m = walls.room_beside(spot + step, spot - step, tags.WIDEST_ROAD_M)
+    is_door = width_m > 0 and norm(to_spot)[0] < AT_WALL_M
+    chord_m = ahead_m + behind_m
+    way = 0 if is_door or chord_m.min() > WIDEST_GATE_M and norm(to_spot)[0] < AT_WALL_M else chord_m.argmin()
+    length_m = min(chord_m[way], width_m if width_m > 0 else WIDEST_GATE_M)
+    start_m = np.clip(-length_m / 2, -behind_m[way], ahead_m[way] - length_m)
+    direction = directions[:, [way]]
+    return straight_lines(spot + start_m * direction, spot + (start_m + length_m) * direction)[0]
+
+
+def _on_scene(walkable: Walkable, line: Shape) -> Shape:
+    """The part of a line that is on the scene. One that lies along a wall, or short of it, is moved there."""
+    if not shapely.intersects(walkable.roomy, line):
+        gap = np.diff(coordinates(shapely.shortest_line(line, walkable.roomy)))
+        line = shifted(np.full(1, line), gap * (1 + 0.01 / norm(gap)))[0]
+    return multiline(_open_parts(walkable, line))
+
+
+def _open_parts(walkable: Walkable, line: Shape) -> Array:
+    parts = single_parts(multiline(shapely.intersection(line, walkable.area)))[0]
+    return np.asarray(parts[shapely.intersects(walkable.roomy, parts)])
+
+
+def _threshold(walkable: Walkable, line: Shape) -> Shape:
+    """The line with every point moved to where a centre can be. It keeps clear of walls, so none is reached through one."""
+    parts = shapely.segmentize(single_parts(line, LINE)[0], STANDING_CLEARANCE_M)
+    moved = shapely.transform(parts, lambda xy: walkable.nearest_standing_place(xy.T).T)
+    start, end, _ = segments(moved)
+    is_open = walkable.walls.is_clear(start, end, STANDING_CLEARANCE_M / 2)
+    pieces = multiline(straight_lines(start[:, is_open], end[:, is_open]))
+    return shapely.simplify(pieces, 0.01, preserve_topology=False)
+
+
+def _longest_side_m(shape: Shape) -> float:
+    corners = coordinates(shapely.oriented_envelope(shape))
+    return float(norm(np.diff(corners)).max(initial=0))
+
+
+def _middles(lines: Array) -> Array:
+    return np.asarray(shapely.line_interpolate_point(lines, 0.5, normalized=True))
+
+
+def _names(given: list[str], streets: Array) -> Array:
+    """A given name stays; the others are named after their street, and numbered where that is not enough."""
+    taken, counts, names = set(given), Counter[str](), []
+    for name, street in zip(given, streets):
+        while not name:
+            counts[street] += 1
+            name = street if street and counts[street] == 1 else f"{street or 'Exit'} {counts[street]}"
+            name = "" if name in taken else name
+        taken.add(name)
+        names.append(name)
+    return np.array(names, object)

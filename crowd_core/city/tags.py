@@ -1,0 +1,89 @@
+"""What the fields of a road or a building mean. The names are OpenStreetMap's."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..features import Features
+
+# Estimates of the carriageway, for want of a tag. These are also the classes that count as walkable.
+CLASS_WIDTHS_M = {
+    **dict.fromkeys(["trunk", "primary", "secondary"], 7.0),
+    "tertiary": 6.0,
+    **dict.fromkeys(["residential", "unclassified", "road"], 4.5),
+    **dict.fromkeys(["trunk_link", "primary_link", "secondary_link", "tertiary_link"], 4.5),
+    **dict.fromkeys(["living_street", "pedestrian"], 4.0),
+    "service": 3.5,
+    "track": 2.5,
+    **dict.fromkeys(["footway", "path", "cycleway", "bridleway", "corridor", "platform"], 1.8),
+    "steps": 1.5,
+}
+DEFAULT_WIDTH_M = 4.5
+LANE_WIDTH_M = 3.0
+WIDEST_ROAD_M = 200.0
+STOREY_M = 3.0
+DEFAULT_STOREYS = 3
+TALLEST_M = 1000.0
+HEADROOM_M = 2.1
+FARTHEST_LEVEL = 200
+
+
+def is_yes(features: Features, key: str) -> Array:
+    return ~np.isin(features.tags(key), ["", "no", "n", "false", "f", "0", "0.0", "none"])
+
+
+def stated_levels(features: Features, key: str = "level") -> Array:
+    """Whole numbers, NaN where empty."""
+    levels = features.numbers(key, -FARTHEST_LEVEL, FARTHEST_LEVEL)
+    features.take(np.flatnonzero(levels % 1 > 0)).refuse_filled(key, "a whole number (0 is the ground)")
+    return levels
+
+
+def levels_or_ground(features: Features) -> Array:
+    return np.nan_to_num(stated_levels(features)).astype(int)
+
+
+def way_kinds(ways: Features) -> Array:
+    is_passage = ways.tags("tunnel") == "building_passage"
+    tests = [ways.tags("highway") == "steps", is_yes(ways, "bridge"), is_passage, is_yes(ways, "tunnel")]
+    kinds = np.select([*tests, is_yes(ways, "covered")], ["steps", "bridge", "passage", "tunnel", "passage"], "street")
+    return kinds.astype(object)
+
+
+def way_levels(ways: Features) -> Array:
+    """`layer`, or where that is 0 or empty: 1 for a bridge, -1 for a tunnel."""
+    layer = np.nan_to_num(ways.loose_numbers("layer")).clip(-FARTHEST_LEVEL, FARTHEST_LEVEL).round()
+    is_tunnel = is_yes(ways, "tunnel") & (ways.tags("tunnel") != "building_passage")
+    return np.select([layer != 0, is_yes(ways, "bridge"), is_tunnel], [layer, 1, -1], 0).astype(int)
+
+
+def way_widths_m(ways: Features, width_field: str, default_width_m: float) -> tuple[Array, Array]:
+    """Widths from the field, else lanes, else the class, else the default; and which were guessed."""
+    if not 0 < default_width_m <= WIDEST_ROAD_M:
+        raise InputError(f"The default width must be above 0 and at most {WIDEST_ROAD_M:g} m.")
+    classes, which = np.unique(ways.tags("highway").astype(str), return_inverse=True)
+    guess_m = np.array([CLASS_WIDTHS_M.get(name, default_width_m) for name in classes])[which]
+    by_lanes_m = ways.loose_numbers("lanes") * LANE_WIDTH_M
+    guess_m = np.where((by_lanes_m > 0) & (by_lanes_m <= WIDEST_ROAD_M), by_lanes_m, guess_m)
+    stated_m = ways.lengths_m(width_field)
+    is_guessed = ~(stated_m <= WIDEST_ROAD_M)
+    return np.where(is_guessed, guess_m, stated_m), is_guessed
+
+
+def building_heights_m(buildings: Features) -> tuple[Array, Array]:
+    """Heights from `height`, else storeys, else a default; and which were that default."""
+    stated_m = buildings.lengths_m("height")
+    # GDAL and Shapefiles rename a field with a colon in it.
+    for key in ("building:levels", "building_levels", "levels"):
+        stated_m = np.where((stated_m > 0) & (stated_m <= TALLEST_M), stated_m, buildings.loose_numbers(key) * STOREY_M)
+    is_guessed = ~((stated_m > 0) & (stated_m <= TALLEST_M))
+    return np.where(is_guessed, DEFAULT_STOREYS * STOREY_M, stated_m), is_guessed
+
+
+def stands_on_ground(buildings: Features) -> Array:
+    """False for what one can walk under or over."""
+    is_open = np.isin(buildings.tags("building"), ["roof", "carport", "bridge"])
+    is_buried = buildings.tags("location") == "underground"
+    return ~(is_open | is_buried | (buildings.lengths_m("min_height") >= HEADROOM_M))

@@ -1,0 +1,134 @@
+"""Shapes with fields: what goes into the engine and what comes out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import shapely
+
+from .arrays import Array
+from .errors import InputError
+
+_NUMBER = r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)"
+_METRES_PER = {
+    **dict.fromkeys(["", "m", "meter", "meters", "metre", "metres"], 1.0),
+    **dict.fromkeys(["'", "ft", "foot", "feet"], 0.3048),
+    **dict.fromkeys(['"', "in"], 0.0254),
+    "cm": 0.01,
+    "mm": 0.001,
+}
+
+
+@dataclass(frozen=True)
+class Features:
+    """A layer in a CRS of true metres. Fields are found in any letter case; None and NaN are empty values."""
+
+    shapes: Array
+    fields: dict[str, Array] = field(default_factory=dict)
+    name: str = "input"
+    ids: Array | None = None  # as the user sees them; row numbers from 1 if absent
+
+    @classmethod
+    def of(cls, shapes: Sequence[Any] | Array, name: str = "input", /, **fields: Any) -> Features:
+        """Features from lists. A single value stands for a whole column."""
+        column = np.empty(len(shapes), object)
+        column[:] = shapes
+        return cls(column, {key: np.broadcast_to(values, len(column)) for key, values in fields.items()}, name)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Features], name: str) -> Features:
+        """One after the other. A field that a part lacks is empty there."""
+        keys = dict.fromkeys(key for part in parts for key in part.fields)
+        fields = {key: np.concatenate([part.column(key) for part in parts]) for key in keys}
+        return cls(np.concatenate([part.shapes for part in parts]), fields, name)
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def take(self, rows: Array, shapes: Array | None = None) -> Features:
+        """These rows, with other shapes if given."""
+        fields = {key: values[rows] for key, values in self.fields.items()}
+        return Features(self.shapes[rows] if shapes is None else shapes, fields, self.name, self._ids()[rows])
+
+    def with_fields(self, **fields: Array) -> Features:
+        """These fields first, in place of any of the same name."""
+        others = {key: values for key, values in self.fields.items() if key.lower() not in fields}
+        return replace(self, fields={**fields, **others})
+
+    def has(self, key: str) -> bool:
+        return key.lower() in map(str.lower, self.fields)
+
+    def column(self, key: str) -> Array:
+        found = (values for name, values in self.fields.items() if name.lower() == key.lower())
+        return next(found, np.full(len(self), None))
+
+    def texts(self, key: str) -> Array:
+        """A field as stripped text; empty values give ""."""
+        return self._parsed(key, str, object)
+
+    def tags(self, key: str) -> Array:
+        """A field as lower-case text, to compare with known words."""
+        return self._parsed(key, str.lower, object)
+
+    def loose_numbers(self, key: str) -> Array:
+        """A field as numbers, NaN where it has no single meaning."""
+        return self._numeric(key, _number)
+
+    def lengths_m(self, key: str) -> Array:
+        """A field such as `4,5`, `4.5 m` or `15'` in metres, NaN where it is no single positive length."""
+        lengths_m = self._numeric(key, _length_m)
+        return np.where(lengths_m > 0, lengths_m, np.nan)
+
+    def numbers(self, key: str, least: float, most: float) -> Array:
+        """A field as numbers, NaN where empty. Any other value outside the range is an error."""
+        numbers = self.loose_numbers(key)
+        doubtful = np.flatnonzero(~((numbers >= least) & (numbers <= most)))
+        self.take(doubtful).refuse_filled(key, f"a plain number from {least:,.10g} to {most:,.10g}")
+        return numbers
+
+    def refuse_filled(self, key: str, expected: str) -> None:
+        """Raise for the first feature that has any value in this field."""
+        texts = self.texts(key)
+        for row in np.flatnonzero(texts != "")[:1]:
+            raise InputError(f"{self.label(row)} has '{texts[row]}' in field '{key}'. Enter {expected}, or nothing.")
+
+    def label(self, row: int, noun: str = "Feature") -> str:
+        return f"{noun} {self._ids()[row]} of layer '{self.name}'"
+
+    def is_drawn(self) -> Array:
+        return np.asarray(shapely.get_num_coordinates(self.shapes) > 0)
+
+    def _ids(self) -> Array:
+        return np.arange(1, len(self) + 1) if self.ids is None else self.ids
+
+    def _numeric(self, key: str, parse: Callable[[str], float]) -> Array:
+        column = self.column(key)
+        kinds = set(map(type, column)) if column.dtype == object else {column.dtype.type}
+        if all(issubclass(kind, (int, float, np.number, np.bool_, type(None))) for kind in kinds):
+            return column.astype(float)
+        return self._parsed(key, parse, float)
+
+    def _parsed(self, key: str, parse: Callable[[str], Any], dtype: type) -> Array:
+        column = self.column(key).astype(object)
+        filled = np.not_equal(column, np.array(None)) & (column == column)
+        # A layer has few distinct values, so each is parsed once.
+        distinct, which = np.unique(column[filled].astype(str), return_inverse=True)
+        parsed: Array = np.full(len(column), parse(""), dtype)
+        parsed[filled] = np.array([parse(text.strip()) for text in distinct.tolist()], dtype)[which]
+        return parsed
+
+
+def _number(text: str) -> float:
+    is_ambiguous = re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text)  # a thousand, or a decimal comma?
+    return float(text.replace(",", ".")) if re.fullmatch(_NUMBER, text.lower()) and not is_ambiguous else np.nan
+
+
+def _length_m(text: str) -> float:
+    if feet_and_inches := re.fullmatch(r"(\d+')\s*(\d+(?:\.\d+)?\")", text):
+        return sum(map(_length_m, feet_and_inches.groups()))
+    found = re.fullmatch(_NUMBER + r"\s*(\D*)", text.lower())
+    return float(found[1].replace(",", ".")) * _METRES_PER.get(found[2], np.nan) if found else np.nan

@@ -1,0 +1,38 @@
+"""How long work talks to its caller: progress, notes, warnings and cancelling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from .errors import Cancelled
+
+
+def _ignore(_: object) -> None:
+    return None
+
+
+@dataclass(frozen=True)
+class Feedback:
+    on_progress: Callable[[float], None] = _ignore
+    note: Callable[[str], None] = _ignore
+    warn: Callable[[str], None] = _ignore
+    is_cancelled: Callable[[], bool] = lambda: False
+
+    def progress(self, share: float) -> None:
+        """Report the share done, 0 to 1. This is where cancelled work stops."""
+        if self.is_cancelled():
+            raise Cancelled
+        self.on_progress(share)
+
+    def stage(self, start: float, end: float) -> Feedback:
+        """Feedback for the part of the work that lies between two shares of the whole."""
+        self.progress(start)
+        return replace(self, on_progress=lambda share: self.on_progress(start + share * (end - start)))
+
+    def unmeasured(self) -> Feedback:
+        """Feedback for a short piece of work that does not move the progress bar."""
+        return replace(self, on_progress=_ignore)
+
+
+SILENT = Feedback()

@@ -1,0 +1,62 @@
+"""A run in a few sentences: how many got out, by when, who did not and why, and what that rests on."""
+
+from __future__ import annotations
+
+import numpy as np
+import shapely
+
+from ..city import tags
+from ..features import Features
+from ..people.crowd import SNAP_M
+from ..run.result import EVACUATED, INSIDE, UNPLACED, UNREACHABLE, Ending, Result
+
+
+def headline(result: Result) -> str:
+    return " ".join(filter(None, [_who_got_out(result), _who_did_not(result), _assumptions(result)]))
+
+
+def clock(time_s: float) -> str:
+    minutes, seconds = divmod(int(np.ceil(round(time_s, 3))), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+def _who_got_out(result: Result) -> str:
+    total, out = len(result.status), result.count(EVACUATED)
+    if not out:
+        return f"Nobody of {_people(total)} got out."
+    # Rounded down, so that leaving one behind never reads as 100%.
+    who = f"{out:,} of {_people(total)} ({1000 * out // total / 10:g}%)"
+    shares = [(word, result.time_to_clear_s(share)) for word, share in (("half", 0.5), ("90%", 0.9))]
+    times = [f"{word} by {clock(time_s)}" for word, time_s in shares if time_s is not None]
+    times.append(f"the last{'' if out == total else ' of them'} at {clock(np.nanmax(result.arrive_s))}")
+    already = int((result.arrive_s == 0).sum())
+    return f"{who} got out: {', '.join(times)}." + (f" {already:,} of them started in safety." if already else "")
+
+
+def _who_did_not(result: Result) -> str:
+    why = "at the time limit" if result.ending is Ending.TIME_LIMIT else "because nobody was making progress"
+    reasons = {
+        INSIDE: f"still inside when the run stopped {why} ({clock(result.end_s)})",
+        UNREACHABLE: "with no way to an exit",
+        UNPLACED: f"with no walkable place within {SNAP_M:g} m of their start",
+    }
+    left = [f"{count:,} {reason}" for status, reason in reasons.items() if (count := result.count(status))]
+    return f"Left behind: {'; '.join(left)}." if left else ""
+
+
+def _assumptions(result: Result) -> str:
+    delay_s = result.crowd.delay_s
+    delay = f"departure delays of {clock(delay_s.min())} to {clock(delay_s.max())}" if delay_s.any() else "no departure delay"
+    share = _guessed_share(result.walkable.world_scene)
+    widths = f"guessed widths for {max(share, 0.01):.0%} of the streets' length" if share else "the widths as given"
+    return f"These times assume {delay}, and {widths}."
+
+
+def _guessed_share(scene: Features) -> float:
+    length_m = np.nan_to_num(shapely.area(scene.shapes) / scene.lengths_m("width"))
+    return float(length_m[tags.is_yes(scene, "guessed")].sum() / max(length_m.sum(), 1e-9))
+
+
+def _people(count: int) -> str:
+    return f"{count:,} {'person' if count == 1 else 'people'}"

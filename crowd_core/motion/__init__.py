@@ -1,0 +1,1 @@
+"""One step of the crowd: neighbours, headway, the avoidance model, and contact."""

@@ -1,0 +1,48 @@
+"""Bodies stay apart, whatever a model has chosen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, dot, least_by, norm
+from ..body import LEAST_SPACING_M, RADIUS_M
+from .neighbours import Nearby
+
+
+@dataclass(frozen=True)
+class Contacts:
+    """The pairs who could touch within this step, sorted by walker. Each pair is there from both sides."""
+
+    walker: Array
+    other: Array
+    offset: Array
+
+    @classmethod
+    def among(cls, near: Nearby, first_row: int, reach_m: Array) -> Contacts:
+        walker, place = np.nonzero((near.distance_m < 2 * RADIUS_M + reach_m).T)
+        flat = place * near.index.shape[1] + walker
+        return cls(walker + first_row, near.index.take(flat), near.offset.reshape(2, -1).take(flat, 1))
+
+    @classmethod
+    def joined(cls, parts: list[Contacts]) -> Contacts:
+        return cls(*(np.concatenate(columns, axis=-1) for columns in zip(*(vars(part).values() for part in parts))))
+
+    def ease_apart(self, move: Array) -> None:
+        """Add to each move, in place, its half of what keeps two bodies from overlapping."""
+        after = self.offset + move.take(self.other, 1) - move.take(self.walker, 1)
+        overlap_m = 2 * RADIUS_M - norm(after)
+        pairs = np.flatnonzero(overlap_m > 0)
+        offset = self.offset.take(pairs, 1)
+        push = offset * (0.5 * overlap_m[pairs] / norm(offset))
+        for axis in (0, 1):
+            move[axis] -= np.bincount(self.walker[pairs], push[axis], move.shape[1])
+
+    def allowed_share(self, move: Array) -> Array:
+        """How much of each move stays on one's own half of every gap. If all keep to that, nobody comes too close."""
+        distance_m = norm(self.offset)
+        approach_m = dot(move.take(self.walker, 1), self.offset) / distance_m
+        free_m = np.maximum(distance_m - LEAST_SPACING_M, 0) / 2
+        pairs = np.flatnonzero(approach_m > free_m)
+        return least_by(self.walker[pairs], free_m[pairs] / approach_m[pairs], move.shape[1], 1)

@@ -1,0 +1,36 @@
+"""The people now on the scene, as columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..routes.steering import Course
+
+
+@dataclass
+class Walkers(Course):
+    """Quantities are float32, and people lie on the last axis, so that a block of them stays in cache."""
+
+    person: Array  # the row in the crowd
+    velocity: Array  # (2, n)
+    free_speed_mps: Array
+    top_speed_mps: Array
+    walked_m: Array
+    is_out: Array  # counted at an exit; gone at the next review
+    is_held: Array  # at an exit, waiting their turn
+
+    def __len__(self) -> int:
+        return len(self.person)
+
+    def block(self, some: slice) -> Walkers:
+        return Walkers(**{name: column[..., some] for name, column in vars(self).items()})
+
+    def take(self, rows: Array) -> Walkers:
+        return Walkers(**{name: column.take(rows, -1) for name, column in vars(self).items()})
+
+    def joined(self, others: Walkers) -> Walkers:
+        columns = vars(self).items()
+        return Walkers(**{name: np.concatenate([own, getattr(others, name)], axis=-1) for name, own in columns})

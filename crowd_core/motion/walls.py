@@ -1,0 +1,58 @@
+"""The walls round each walker at one step, and the moves that they allow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, dot, least_by, norm
+from ..body import LEAST_WALL_DISTANCE_M, RADIUS_M
+from .segment_grid import NearSegments
+
+SLIDING_PASSES = 2
+OPEN_M = 1e3
+
+
+@dataclass(frozen=True)
+class NearestWall:
+    normal: Array  # (2, n), from the wall to the walker; zero where there is none
+    gap_m: Array  # between the body and the wall
+
+    def take(self, rows: Array | slice) -> NearestWall:
+        return NearestWall(self.normal[:, rows], self.gap_m[rows])
+
+
+class WallContacts:
+    """A segment is convex, so a move that stays behind its tangent stays clear of it, however thin the wall."""
+
+    def __init__(self, near: NearSegments, xy: Array) -> None:
+        offset = near.offsets(xy)
+        self._walker, self._count, self._distance_m = near.walker, xy.shape[1], norm(offset)
+        self._normal = offset / self._distance_m
+
+    def nearest(self) -> NearestWall:
+        least_m = least_by(self._walker, self._distance_m, self._count, OPEN_M)
+        pairs = np.flatnonzero(self._distance_m == least_m[self._walker])
+        normal = np.zeros((2, self._count), np.float32)
+        normal[0][self._walker[pairs]], normal[1][self._walker[pairs]] = self._normal.take(pairs, 1)
+        return NearestWall(normal, least_m - RADIUS_M)
+
+    def slide(self, move: Array) -> None:
+        """Take from each move, in place, the part that would press a body into a wall."""
+        for _ in range(SLIDING_PASSES):
+            depth_m = RADIUS_M - self._distance_m - dot(move.take(self._walker, 1), self._normal)
+            pairs = np.flatnonzero(depth_m > 1e-4)
+            if not len(pairs):
+                return
+            walker, depth_m = self._walker[pairs], depth_m[pairs]
+            # The deepest wall alone: two pieces of one wall would otherwise push twice.
+            deepest = np.flatnonzero(-depth_m == least_by(walker, -depth_m, self._count, 0)[walker])
+            move[:, walker[deepest]] += depth_m[deepest] * self._normal[:, pairs[deepest]]
+
+    def allowed_share(self, move: Array) -> Array:
+        """How much of each move keeps the centre at its least distance from every wall."""
+        approach_m = -dot(move.take(self._walker, 1), self._normal)
+        free_m = np.maximum(self._distance_m - LEAST_WALL_DISTANCE_M, 0)
+        pairs = np.flatnonzero(approach_m > free_m)
+        return least_by(self._walker[pairs], free_m[pairs] / approach_m[pairs], self._count, 1)

@@ -1,0 +1,21 @@
+"""One seed, several independent random streams, so that a change to one draw leaves the others as they were."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import numpy as np
+
+from ..errors import InputError
+
+
+class Stream(IntEnum):
+    PLACES = 0
+    SPEEDS = 1
+    MOTION = 2
+
+
+def random_stream(seed: int, stream: Stream) -> np.random.Generator:
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    return np.random.default_rng([seed, stream])

@@ -1,0 +1,1 @@
+"""A whole evacuation: settings, the loop, entering and leaving, frames and outcomes."""

@@ -1,0 +1,36 @@
+"""A whole evacuation in one call."""
+
+from __future__ import annotations
+
+from ..city.exits import Exits
+from ..features import Features
+from ..feedback import SILENT, Feedback
+from ..people.crowd import draw_crowd
+from ..routes.topology import Topology
+from .frames import Recorder
+from .result import Result
+from .settings import Settings
+from .simulation import Simulation
+
+SET_UP_SHARE = 0.1
+
+
+def evacuate(
+    topology: Topology,
+    people: Features,
+    exits: Exits,
+    settings: Settings | None = None,
+    record: Recorder | None = None,
+    feedback: Feedback = SILENT,
+) -> Result:
+    """Walk everyone to the nearest exit. `record` is called with each frame."""
+    settings = settings or Settings()
+    crowd = draw_crowd(topology.walkable, people, settings.speed_mean_mps, settings.speed_sd_mps, settings.seed)
+    simulation = Simulation(topology, crowd, exits, settings, record, feedback.stage(0, SET_UP_SHARE))
+    if record:
+        reason = "" if settings.frame_interval_s else ", to keep the layer quick to draw"
+        feedback.note(f"Frames are {simulation.result.frame_interval_s:g} s apart{reason}.")
+    walking = feedback.stage(SET_UP_SHARE, 1)
+    while simulation.advance():
+        walking.progress(simulation.share_done)
+    return simulation.result

@@ -1,0 +1,138 @@
+"""Between shapely's geometries and coordinate arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from .arrays import Array, run_starts
+from .errors import InputError
+from .features import Features
+from .feedback import Feedback
+
+Shape = Any  # a shapely geometry; shapely ships no types
+POINT, LINE, POLYGON = 0, 1, 2
+_NOUNS = {POINT: "points", LINE: "lines", POLYGON: "polygons"}
+_FIRST_MULTI_TYPE = 4
+_LEAST_AREA_M2 = 1e-6
+_LEAST_LENGTH_M = 1e-3
+
+
+def single_parts(shapes: Array | Shape, dimension: int | None = None) -> tuple[Array, Array]:
+    """The non-empty single parts, of one dimension if given, and the row that each came from."""
+    parts, rows = shapely.get_parts(shapes, return_index=True)
+    while (shapely.get_type_id(parts) >= _FIRST_MULTI_TYPE).any():
+        parts, inner = shapely.get_parts(parts, return_index=True)
+        rows = rows[inner]
+    keep = ~shapely.is_empty(parts)
+    if dimension is not None:
+        keep &= shapely.get_dimensions(parts) == dimension
+    return parts[keep], rows[keep]
+
+
+def usable(features: Features, dimensions: tuple[int, ...], feedback: Feedback) -> Features:
+    """One row for each flat, valid, single part. A 3D solid gives the faces that have an area from above."""
+    parts, rows = single_parts(shapely.force_2d(features.shapes))
+    dimension = shapely.get_dimensions(parts)
+    for part in np.flatnonzero(~np.isin(dimension, dimensions))[:1]:
+        wanted = " or ".join(_NOUNS[n] for n in dimensions)
+        raise InputError(
+            f"{features.label(rows[part])} holds {_NOUNS[dimension[part]]}, but {wanted} are needed. "
+            f"Choose a layer of {wanted}."
+        )
+    keep = (dimension == POINT) | (shapely.length(parts) > _LEAST_LENGTH_M)
+    is_polygon = dimension == POLYGON
+    keep[is_polygon] = shapely.area(shapely.convex_hull(parts[is_polygon])) > _LEAST_AREA_M2
+    parts, rows, is_polygon = parts[keep], rows[keep], is_polygon[keep]
+
+    broken = is_polygon & ~shapely.is_valid(parts)
+    parts[broken] = shapely.make_valid(parts[broken])
+    parts, inner = single_parts(parts)
+    keep = ~is_polygon[inner] | (shapely.area(parts) > _LEAST_AREA_M2)
+    parts, rows = parts[keep], rows[inner][keep]
+    is_polygon = shapely.get_dimensions(parts) == POLYGON
+    parts[is_polygon] = shapely.normalize(parts[is_polygon])  # so that ring direction changes nothing
+
+    if len(lost := np.setdiff1d(np.arange(len(features)), rows)):
+        feedback.warn(f"Left out {len(lost):,} with no usable geometry. The first: {features.label(lost[0])}.")
+    return features.take(rows, parts)
+
+
+def multipolygon(shapes: Array | Shape) -> Shape:
+    """The polygons among shapes that do not overlap, as one shape."""
+    return shapely.MultiPolygon(list(single_parts(shapes, POLYGON)[0]))
+
+
+def multiline(shapes: Array | Shape) -> Shape:
+    """The lines among the shapes as one shape, joined end to end where they meet."""
+    return shapely.line_merge(shapely.MultiLineString(list(single_parts(shapes, LINE)[0])))
+
+
+def polygon_union(shapes: Array | Shape) -> Shape:
+    return multipolygon(shapely.union_all(shapes))
+
+
+def union_by(shapes: Array, owner: Array, count: int) -> Array:
+    """The union of each owner's shapes, empty for an owner with none. `owner` must be sorted."""
+    unions = np.full(count, shapely.Polygon())
+    starts = run_starts(owner)
+    unions[owner[starts]] = shapes[starts]
+    ends = np.append(starts[1:], len(owner))[: len(starts)]
+    for start, end in np.column_stack([starts, ends])[ends - starts > 1]:
+        unions[owner[start]] = shapely.union_all(shapes[start:end])
+    return unions
+
+
+def touching_union(shapes: Array, others: Array) -> Array:
+    """For each shape, the union of the others that it meets."""
+    owner, other = shapely.STRtree(others).query(shapes, predicate="intersects")
+    return union_by(others[other], owner, len(shapes))
+
+
+def rings(polygons: Array | Shape) -> Array:
+    return np.asarray(shapely.get_rings(single_parts(polygons, POLYGON)[0]))
+
+
+def segments(lines: Array) -> tuple[Array, Array, Array]:
+    """Starts (2, n), ends (2, n) and the line of each straight piece."""
+    xy, line = shapely.get_coordinates(lines, return_index=True)
+    first = np.flatnonzero((line[:-1] == line[1:]) & (xy[:-1] != xy[1:]).any(axis=1))
+    return xy[first].T.copy(), xy[first + 1].T.copy(), line[first]
+
+
+def coordinates(shapes: Array | Shape) -> Array:
+    return np.asarray(shapely.get_coordinates(shapes).T)
+
+
+def points(xy: Array) -> Array:
+    return np.asarray(shapely.points(xy.T))
+
+
+def straight_lines(start: Array, end: Array) -> Array:
+    return np.asarray(shapely.linestrings(np.stack([start.T, end.T], axis=1)))
+
+
+def shifted(shapes: Array, by: Array) -> Array:
+    """Each shape moved by its own vector, (2, n)."""
+    xy, row = shapely.get_coordinates(shapes, return_index=True)
+    return np.asarray(shapely.set_coordinates(shapes.copy(), xy + by.T[row]))
+
+
+def covering_cells(area: Shape, cell_m: float) -> Array:
+    """The lower left corners (2, n) of the grid squares that meet an area.
+
+    Squares are quartered from the top, so the work follows the area and not its bounding box.
+    """
+    if area.is_empty:
+        return np.empty((2, 0))
+    shapely.prepare(area)
+    low, high = np.reshape(area.bounds, (2, 2))
+    size_m = cell_m * 2 ** max(0, int(np.ceil(np.log2((high - low).max() / cell_m))))
+    corners = low[:, None]
+    while size_m > 1.5 * cell_m:
+        size_m /= 2
+        corners = (corners[:, :, None] + size_m * np.array([[[0, 1, 0, 1]], [[0, 0, 1, 1]]])).reshape(2, -1)
+        corners = corners[:, shapely.intersects(area, shapely.box(*corners, *(corners + size_m)))]
+    return np.asarray(corners)

@@ -1,0 +1,39 @@
+"""What QGIS loads and unloads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import QgsApplication
+
+from .ui.dependencies import dependency_problem, report_problem
+from .ui.playback.controller import Playback
+
+
+class CrowdEvacuationPlugin:
+    def __init__(self, iface: Any) -> None:
+        self._iface = iface
+        self._provider: Any = None
+        self._playback: Playback | None = None
+
+    def initProcessing(self) -> None:
+        if self._provider:
+            return
+        if problem := dependency_problem():
+            report_problem(problem, self._iface)
+            return
+        from .ui.provider import CrowdProvider
+
+        self._provider = CrowdProvider()
+        QgsApplication.processingRegistry().addProvider(self._provider)
+
+    def initGui(self) -> None:
+        self.initProcessing()
+        self._playback = Playback(self._iface.mapCanvas())
+
+    def unload(self) -> None:
+        if self._playback:
+            self._playback.disconnect()
+        if self._provider:
+            QgsApplication.processingRegistry().removeProvider(self._provider)
+        self._provider = self._playback = None

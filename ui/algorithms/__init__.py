@@ -1,0 +1,1 @@
+"""One Processing algorithm a file: read layers, call the engine, write layers."""

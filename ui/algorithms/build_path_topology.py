@@ -1,0 +1,39 @@
+"""crowd:buildpathtopology"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...crowd_core import Walkable, build_topology
+from ...crowd_core.routes.topology import RADIUS_M
+from ..layers import styles
+from . import parameters as p
+from .base import CrowdAlgorithm
+from .job import Job
+
+
+class BuildPathTopology(CrowdAlgorithm):
+    """Builds the graph that people find their way on.
+
+    Two vertices are joined if they are closer than the radius and a body can walk straight between them.
+    Build it once to use it in several runs on one scene.
+    """
+
+    ID = "buildpathtopology"
+    TITLE = "Build path topology"
+
+    def definitions(self) -> Iterator[Any]:
+        yield p.scene()
+        yield p.layer("ROADS", "Road centre lines", [p.LINES], "They only add vertices.")
+        yield p.number("RADIUS", "Radius (m)", RADIUS_M, "The longest edge, from 2 to 30 m.", advanced=True)
+        yield p.output("VERTICES", "Vertices", p.POINTS, "Along the walls and roads, and across open ground.")
+        yield p.output("EDGES", "Edges", p.LINES, "With length, clear width and kind. This is the topology for a run.")
+
+    def work(self, job: Job) -> None:
+        stage = job.feedback.stage
+        walkable = Walkable(job.layer("SCENE"), stage(0, 0.1))
+        topology = build_topology(walkable, job.optional_layer("ROADS"), job.number("RADIUS"), stage(0.1, 0.3))
+        job.write("VERTICES", topology.vertex_features(), styles.MARKS, stage(0.3, 0.35))
+        if job.wants("EDGES"):
+            job.write("EDGES", topology.edge_features(stage(0.35, 0.65)), styles.EDGES, stage(0.65, 1))

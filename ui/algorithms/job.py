@@ -1,0 +1,134 @@
+"""One call of an algorithm: its inputs in one metric CRS, and outputs that appear together or not at all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsCoordinateReferenceSystem, QgsProcessingContext, QgsProcessingFeatureSourceDefinition, QgsProviderRegistry
+
+from ...crowd_core import Features, Feedback, InputError
+from ...crowd_core.run.frames import Recorder
+from ..layers import styles
+from ..layers.crs import metric_crs
+from ..layers.destination import Destination
+from ..layers.reading import check_crs, read_features
+from ..layers.stacking import Stacker
+from ..layers.timeline import Timeline
+from ..layers.writing import FrameWriter, write_features
+
+
+class Job(ExitStack):
+    def __init__(self, algorithm: Any, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any) -> None:
+        super().__init__()
+        self.algorithm, self.parameters, self.context = algorithm, parameters, context
+        self.crs: QgsCoordinateReferenceSystem | None = None  # that of the first layer read
+        self.last_words = ""
+        self.results: dict[str, Any] = {}
+        self._destinations: dict[str, Destination] = {}
+        self._written: dict[str, styles.Look] = {}
+        self._feedback, self._percent = feedback, 0
+        self.feedback = Feedback(self._report, feedback.pushInfo, feedback.pushWarning, feedback.isCanceled)
+
+    def is_given(self, name: str) -> bool:
+        return self.parameters.get(name) not in (None, "", [])
+
+    def number(self, name: str) -> Any:
+        """The value, else the default, else None."""
+        definition = self.algorithm.parameterDefinition(name)
+        if not self.is_given(name):
+            return definition.defaultValue()
+        value = self.algorithm.parameterAsDouble(self.parameters, name, self.context)
+        return round(value) if definition.dataType() == definition.Type.Integer else value
+
+    def text(self, name: str) -> str:
+        return str(self.algorithm.parameterAsString(self.parameters, name, self.context))
+
+    def layer(self, name: str, feedback: Feedback | None = None) -> Features:
+        source = self.algorithm.parameterAsSource(self.parameters, name, self.context)
+        if source is None:
+            raise InputError(self.algorithm.invalidSourceError(self.parameters, name))
+        value = self.parameters[name]
+        value = value.source if isinstance(value, QgsProcessingFeatureSourceDefinition) else value
+        self._protect(self.algorithm.parameterAsVectorLayer({name: value}, name, self.context))
+        return self._read(source, feedback)
+
+    def optional_layer(self, name: str, feedback: Feedback | None = None) -> Features | None:
+        return self.layer(name, feedback) if self.is_given(name) else None
+
+    def layers(self, name: str) -> list[Features]:
+        found = self.algorithm.parameterAsLayerList(self.parameters, name, self.context) if self.is_given(name) else []
+        given = self.parameters.get(name)
+        if self.is_given(name) and len(found) < (len(given) if isinstance(given, list) else 1):
+            raise InputError(f"A layer of {name} could not be loaded. Check these: {given}")
+        for layer in found:
+            self._protect(layer)
+        return [self._read(layer, None) for layer in found]
+
+    def open_outputs(self) -> None:
+        """Before any work, so that a folder which cannot be written to is refused at once."""
+        for definition in self.algorithm.destinationParameterDefinitions():
+            if self.is_given(name := definition.name()):
+                new = Destination(definition, self.parameters[name], self.context)
+                self.callback(new.discard_draft)
+                for other in self._destinations.values():
+                    if new.file and other.file and new.replaces(other.file, other.table if other.is_table else None):
+                        raise InputError(f"'{new.label}' and '{other.label}' would both be saved as '{new.file}'. Give each its own file or table.")
+                self._destinations[name] = new
+
+    def wants(self, name: str) -> bool:
+        return name in self._destinations
+
+    def write(self, name: str, features: Features, look: styles.Look, feedback: Feedback | None = None) -> None:
+        if destination := self._destinations.get(name):
+            feedback = feedback or self.feedback.unmeasured()
+            write_features(destination.draft, destination.table, self.crs, look.geometry_type, features, feedback.stage(0, 0.6))
+            destination.prepare(look.qml(), is_timed=False)
+            self._written[name] = look
+
+    @contextmanager
+    def recording(self, name: str) -> Iterator[Recorder | None]:
+        """A recorder for the frames, if they are wanted. `finish_frames` must follow."""
+        if not (destination := self._destinations.get(name)):
+            yield None
+            return
+        if not destination.plays_well:
+            self.feedback.warn(f"'{destination.label}' will not play well: only a GeoPackage keeps indexed times to the millisecond. Save it as .gpkg to play it.")
+        with closing(FrameWriter(destination.draft, destination.table, self.crs)) as writer:
+            yield writer.record
+            writer.finish()
+
+    def finish_frames(self, name: str, timeline: Timeline) -> None:
+        if destination := self._destinations.get(name):
+            destination.prepare(styles.FRAMES.qml(timeline), is_timed=True)
+            self._written[name] = styles.FRAMES
+
+    def publish(self) -> dict[str, Any]:
+        self.feedback.progress(1)  # the last chance to cancel
+        heights: dict[str, int] = {}
+        for name, look in self._written.items():
+            self.results[name] = key = self._destinations[name].publish()
+            if self.context.willLoadLayerOnCompletion(key):
+                self.context.layerToLoadOnCompletionDetails(key).setPostProcessor(Stacker(look.height, heights))
+        if self.last_words:
+            self.feedback.note(self.last_words)
+        return self.results
+
+    def _read(self, source: Any, feedback: Feedback | None) -> Features:
+        if self.crs is None and source.featureCount() != 0:
+            self.crs = metric_crs(check_crs(source), source.sourceExtent(), source.sourceName())
+        crs = check_crs(source) if self.crs is None else self.crs
+        return read_features(source, crs, self.context.transformContext(), feedback or self.feedback.unmeasured())
+
+    def _protect(self, layer: Any) -> None:
+        parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()) if layer else {}
+        for destination in self._destinations.values():
+            if parts.get("path") and destination.replaces(Path(parts["path"]), parts.get("layerName") or None):
+                raise InputError(f"'{destination.label}' would overwrite the input layer '{layer.name()}'. Save it under another name.")
+
+    def _report(self, share: float) -> None:
+        if (percent := int(100 * share)) > self._percent:
+            self._percent = percent
+            self._feedback.setProgress(percent)

@@ -1,0 +1,89 @@
+"""crowd:loadmap"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import shapely
+from qgis.core import QgsCoordinateTransform, QgsCsException, QgsGeometry, QgsProcessingParameterExtent, QgsProcessingParameterFile
+
+from ...crowd_core import Feedback, InputError
+from ...crowd_core.city.streetmap import EXTENT_MARGIN_M, StreetMap, read_street_map
+from ...crowd_core.shapes import Shape
+from ..layers import styles
+from ..layers.crs import wgs84
+from ..layers.osm import OsmFile
+from . import parameters as p
+from .base import CrowdAlgorithm
+from .job import Job
+
+METRES_PER_DEGREE_LEAST = 19_000  # of longitude, at 80° north
+
+
+class LoadMap(CrowdAlgorithm):
+    """Reads an OpenStreetMap file into the layers that a scene is built from, in the local UTM zone.
+
+    Roads and areas are those that one may walk on. Obstacles are walls, fences, hedges and water,
+    with an opening wherever a mapped way crosses them.
+    """
+
+    ID = "loadmap"
+    TITLE = "Load OpenStreetMap file"
+
+    def definitions(self) -> Iterator[Any]:
+        yield from map_parameters()
+        yield p.output("ROADS", "Roads", p.LINES, "Centre lines of the walkable ways.")
+        yield p.output("AREAS", "Areas", p.POLYGONS, "Squares and other walkable areas.")
+        yield p.output("BUILDINGS", "Footprints", p.POLYGONS, "Building footprints, with their heights where mapped.")
+        yield p.output("OBSTACLES", "Obstacles", p.POLYGONS, "Barriers and water.")
+        yield p.output("ENTRANCES", "Entrances", p.POINTS, "The mapped entrances of buildings.")
+        yield p.output("ZONE", "Zone", p.POLYGONS, "The extent, else the file's bounds, else a box round its roads.")
+
+    def work(self, job: Job) -> None:
+        town = load_map(job, job.feedback.stage(0, 0.8))
+        job.write("ROADS", town.roads, styles.ROADS)
+        job.write("AREAS", town.areas, styles.AREAS)
+        job.write("BUILDINGS", town.buildings, styles.FOOTPRINTS)
+        job.write("OBSTACLES", town.obstacles, styles.OBSTACLES)
+        job.write("ENTRANCES", town.entrances, styles.MARKS)
+        job.write("ZONE", town.zone, styles.ZONE)
+        job.last_words = f"The zone is {town.zone.texts('source')[0]}."
+
+
+def map_parameters() -> Iterator[Any]:
+    file_filter = "OpenStreetMap files (*.osm *.pbf *.OSM *.PBF);;All files (*)"
+    yield p.explained(QgsProcessingParameterFile("MAP", "Map", fileFilter=file_filter), "An .osm or .osm.pbf file.")
+    help_text = f"The district to use. The map is kept for {EXTENT_MARGIN_M:g} m round it."
+    yield p.explained(QgsProcessingParameterExtent("EXTENT", "Extent", optional=True), help_text)
+
+
+def load_map(job: Job, feedback: Feedback) -> StreetMap:
+    window = _extent(job, wgs84())
+    if window is not None and not shapely.box(-180, -90, 180, 90).covers(window):
+        raise InputError("The extent is not in degrees and states no other CRS. Add its CRS, as in '... [EPSG:32632]'.")
+    path = Path(job.algorithm.parameterAsFile(job.parameters, "MAP", job.context))
+    bounds = window and window.buffer(EXTENT_MARGIN_M / METRES_PER_DEGREE_LEAST).bounds
+    file = OsmFile(path, bounds, feedback.stage(0, 0.6))
+    job.crs = file.utm
+    (nodes, lines, polygons), header_bounds = file.projected(job.crs)
+    town = read_street_map(nodes, lines, polygons, _extent(job, job.crs), header_bounds, feedback.stage(0.7, 1))
+    feedback.note(f"Read {len(town.roads):,} walkable ways and {len(town.buildings):,} buildings into {job.crs.authid()}.")
+    return town
+
+
+def _extent(job: Job, crs: Any) -> Shape | None:
+    """An extent that states no CRS is in that of the project, as everywhere in Processing; with no project, in degrees."""
+    if not job.is_given("EXTENT"):
+        return None
+    algorithm, own_crs = job.algorithm, job.algorithm.parameterAsExtentCrs(job.parameters, "EXTENT", job.context)
+    box = algorithm.parameterAsExtent(job.parameters, "EXTENT", job.context)
+    if box.isEmpty():
+        raise InputError("The extent has no area. Give it as west,east,south,north, followed by its CRS in brackets.")
+    outline = QgsGeometry.fromRect(box).densifyByCount(8)
+    try:
+        outline.transform(QgsCoordinateTransform(own_crs if own_crs.isValid() else wgs84(), crs, job.context.transformContext()))
+    except QgsCsException as error:
+        raise InputError("The extent does not fit its CRS. Check the CRS in brackets after it.") from error
+    return shapely.from_wkb(outline.asWkb().data())

@@ -1,0 +1,46 @@
+"""crowd:runevacuation"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...crowd_core import InputError, Walkable, build_topology, place_exits, place_people, read_topology
+from . import parameters as p
+from .base import CrowdAlgorithm
+from .job import Job
+from .running import read_settings, run, run_definitions
+
+
+class RunEvacuation(CrowdAlgorithm):
+    """Walks every person to their nearest exit, and reports when they got out.
+
+    Any polygon layer serves as the scene. Give exits, a zone to leave, or both; and people, or their number.
+    People may have the fields 'level', 'speed_mps' and 'depart_s'.
+    """
+
+    ID = "runevacuation"
+    TITLE = "Run evacuation"
+
+    def definitions(self) -> Iterator[Any]:
+        yield from (p.scene(), p.exits(), p.zone())
+        yield p.layer("PEOPLE", "People", [p.POINTS], "One point for each person. Their fields are kept in the outcomes.")
+        yield p.count()
+        yield p.layer("TOPOLOGY", "Path topology", [p.LINES], "The edges from 'Build path topology'. If empty, it is built.")
+        yield from run_definitions()
+
+    def work(self, job: Job) -> None:
+        stage, settings = job.feedback.stage, read_settings(job)
+        if job.is_given("PEOPLE") == job.is_given("COUNT"):
+            raise InputError("Give either a layer of people or a number of people, and leave the other empty.")
+        walkable, zone = Walkable(job.layer("SCENE"), stage(0, 0.04)), job.optional_layer("ZONE")
+        exits = place_exits(walkable, job.optional_layer("EXITS"), zone, job.feedback)
+        if job.is_given("PEOPLE"):
+            people = job.layer("PEOPLE", stage(0.05, 0.07))
+        else:
+            people = place_people(walkable, job.number("COUNT"), zone=zone, seed=settings.seed, feedback=stage(0.05, 0.07))
+        if job.is_given("TOPOLOGY"):
+            topology = read_topology(walkable, job.layer("TOPOLOGY", stage(0.07, 0.13)), stage(0.13, 0.15))
+        else:
+            topology = build_topology(walkable, feedback=stage(0.07, 0.15))
+        run(job, topology, people, exits, settings, stage(0.15, 1))

@@ -1,0 +1,1 @@
+"""Between QGIS layers and the engine: reading, the metric CRS, writing, styles and time."""

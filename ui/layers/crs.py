@@ -1,0 +1,50 @@
+"""A CRS whose units are true metres."""
+
+from __future__ import annotations
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCoordinateTransformContext,
+    QgsCsException,
+    QgsDistanceArea,
+    QgsPointXY,
+    QgsRectangle,
+)
+
+from ...crowd_core import InputError
+
+SCALE_TOLERANCE = 0.005
+PROBE_UNITS = 100.0
+
+
+def wgs84() -> QgsCoordinateReferenceSystem:
+    return QgsCoordinateReferenceSystem("EPSG:4326")
+
+
+def utm_zone(longitude: float, latitude: float) -> QgsCoordinateReferenceSystem:
+    return QgsCoordinateReferenceSystem(f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6) % 60}")
+
+
+def metric_crs(crs: QgsCoordinateReferenceSystem, extent: QgsRectangle, name: str) -> QgsCoordinateReferenceSystem:
+    """The layer's own CRS if its scale is right there, else the local UTM zone. What a CRS claims is not trusted."""
+    centre = extent.center()
+    step = 0 if crs.isGeographic() else PROBE_UNITS
+    transform = QgsCoordinateTransform(crs, wgs84(), QgsCoordinateTransformContext())
+    try:
+        here, *others = (
+            transform.transform(QgsPointXY(centre.x() + east, centre.y() + north))
+            for east, north in ((0, 0), (step, 0), (0, step))
+        )
+    except QgsCsException:
+        here = None
+    if here is None or not (abs(here.x()) <= 360 and abs(here.y()) <= 90):
+        raise InputError(
+            f"The coordinates of layer '{name}' do not fit its CRS, {crs.authid() or crs.description()}. "
+            "Set the CRS that they are really in, with 'Assign projection'."
+        )
+    ruler = QgsDistanceArea()
+    ruler.setSourceCrs(wgs84(), QgsCoordinateTransformContext())
+    ruler.setEllipsoid("EPSG:7030")
+    is_true = all(abs(ruler.measureLine(here, other) / PROBE_UNITS - 1) <= SCALE_TOLERANCE for other in others)
+    return crs if is_true else utm_zone(here.x(), here.y())

@@ -1,0 +1,139 @@
+"""One layer in a new GeoPackage. GDAL makes the table; the rows go in through SQLite.
+
+A feature sink is several times slower, and drops the milliseconds that tell two frames apart.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+import struct
+from collections.abc import Iterable
+from contextlib import closing
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from osgeo import gdal, ogr, osr
+from qgis.core import QgsCoordinateReferenceSystem
+
+from ...crowd_core.arrays import Array
+
+FIELD_TYPES = {
+    bool: ogr.OFTInteger,
+    int: ogr.OFTInteger64,
+    float: ogr.OFTReal,
+    datetime: ogr.OFTDateTime,
+    date: ogr.OFTDate,
+    bytes: ogr.OFTBinary,
+    str: ogr.OFTString,
+}
+GEOMETRY_COLUMN = "geom"
+_POINT_BLOB = np.dtype([("head", "V13"), ("xy", "<f8", 2)])
+_WKB_POINT = struct.pack("<BI", 1, 1)
+_STYLE_TEXTS = "f_table_catalog f_table_schema f_table_name f_geometry_column styleName styleQML styleSLD"
+_STYLE_FIELDS: dict[str, type] = {  # the table in which QGIS looks for a layer's style
+    **dict.fromkeys(_STYLE_TEXTS.split(), str),
+    "useAsDefault": bool,
+    **dict.fromkeys(["description", "owner", "ui"], str),
+    "update_time": datetime,
+}
+
+
+class GeoPackageWriter:
+    def __init__(
+        self, path: Path, table: str, crs: QgsCoordinateReferenceSystem, geometry_type: int, fields: dict[str, type]
+    ) -> None:
+        self._table, self._count = table, 0
+        self._low, self._high = np.full(2, np.inf), np.full(2, -np.inf)
+        system = osr.SpatialReference()
+        system.SetFromUserInput(crs.authid() if crs.authid().startswith("EPSG:") else crs.toWkt())
+        source = checked(ogr.GetDriverByName("GPKG").CreateDataSource(str(path)))
+        layer = checked(source.CreateLayer(table, system, geometry_type, ["SPATIAL_INDEX=NO"]))
+        _add_fields(layer, fields)
+        del layer, source
+
+        self._database = database = sqlite3.connect(path)
+        database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")  # a failed file is thrown away
+        (srs_id,) = database.execute("SELECT srs_id FROM gpkg_geometry_columns").fetchone()
+        self._blob_head = struct.pack("<2sBBi", b"GP", 0, 1, srs_id)
+        # GDAL counts rows with triggers. Counting once at the end is quicker.
+        query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?"
+        self._triggers = dict(database.execute(query, [table]))
+        for name in self._triggers:
+            database.execute(f"DROP TRIGGER {quoted(name)}")
+        columns = [GEOMETRY_COLUMN, *fields]
+        self._insert = (
+            f"INSERT INTO {quoted(table)} ({', '.join(map(quoted, columns))}) VALUES ({', '.join('?' * len(columns))})"
+        )
+
+    def add_points(self, xy: Array, columns: Iterable[Iterable[Any]]) -> None:
+        blobs = np.empty(xy.shape[1], _POINT_BLOB)
+        blobs["head"], blobs["xy"] = self._blob_head + _WKB_POINT, xy.T
+        self._add(blobs.view(f"V{_POINT_BLOB.itemsize}").tolist(), xy, columns)
+
+    def add_shapes(self, shapes: Array, columns: Iterable[Iterable[Any]]) -> None:
+        blobs, is_drawn = np.full(len(shapes), None), shapely.get_num_coordinates(shapes) > 0
+        blobs[is_drawn] = np.array([self._blob_head], object) + shapely.to_wkb(shapes[is_drawn], flavor="iso")
+        self._add(blobs.tolist(), shapely.get_coordinates(shapes).T, columns)
+
+    def finish(self) -> None:
+        database = self._database
+        if np.isfinite(self._low).all():
+            database.execute("UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?", [*self._low, *self._high])
+        database.execute("UPDATE gpkg_ogr_contents SET feature_count = ?", [self._count])
+        for statement in self._triggers.values():
+            database.execute(statement)
+        database.commit()
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _add(self, blobs: list[bytes], xy: Array, columns: Iterable[Iterable[Any]]) -> None:
+        self._database.executemany(self._insert, zip(blobs, *columns))
+        self._count += len(blobs)
+        self._low = np.minimum(self._low, xy.min(axis=1, initial=np.inf))
+        self._high = np.maximum(self._high, xy.max(axis=1, initial=-np.inf))
+
+
+def dress(path: Path, table: str, style_qml: str, indexed_field: str | None) -> None:
+    """Give a table its default style, and an index: on a field if given, else a spatial one.
+
+    Never both. SQLite would answer a frame's query from the spatial index, a hundred times more slowly.
+    """
+    source = checked(ogr.Open(str(path), update=True))
+    if indexed_field is None:
+        name = quoted(table, "'")
+        source.ReleaseResultSet(source.ExecuteSQL(f"SELECT CreateSpatialIndex({name}, '{GEOMETRY_COLUMN}')"))
+    if source.GetLayerByName("layer_styles") is None:
+        _add_fields(checked(source.CreateLayer("layer_styles", None, ogr.wkbNone, ["FID=id"])), _STYLE_FIELDS)
+    del source
+    with closing(sqlite3.connect(path)) as database, database:
+        if indexed_field:
+            database.execute(f"CREATE INDEX {quoted(f'{table}_{indexed_field}')} ON {quoted(table)} ({quoted(indexed_field)})")
+        database.execute("DELETE FROM layer_styles WHERE f_table_name = ?", [table])
+        database.execute(
+            f"INSERT INTO layer_styles ({_STYLE_TEXTS.replace(' ', ', ')}, useAsDefault) VALUES ('', '', ?, ?, ?, ?, '', 1)",
+            [table, GEOMETRY_COLUMN, table, style_qml],
+        )
+
+
+def checked(made: Any) -> Any:
+    """GDAL answers a failure with None, unless some plugin has switched its exceptions on."""
+    if made is None:
+        raise OSError(gdal.GetLastErrorMsg())
+    return made
+
+
+def quoted(text: str, mark: str = '"') -> str:
+    return mark + text.replace(mark, mark * 2) + mark
+
+
+def _add_fields(layer: Any, fields: dict[str, type]) -> None:
+    for name, kind in fields.items():
+        field = ogr.FieldDefn(name, FIELD_TYPES[kind])
+        if kind is bool:
+            field.SetSubType(ogr.OFSTBoolean)
+        layer.CreateField(field)

@@ -1,0 +1,98 @@
+"""An OpenStreetMap file, read by GDAL."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from osgeo import gdal, osr
+from qgis.core import QgsCoordinateReferenceSystem
+
+from ...crowd_core import Features, Feedback, InputError
+from ...crowd_core.shapes import Shape, coordinates
+from ..resources import RESOURCES
+from .crs import utm_zone
+
+LAYERS = ("points", "lines", "multipolygons")
+OPEN_OPTIONS = [f"CONFIG_FILE={RESOURCES / 'osmconf.ini'}", "USE_CUSTOM_INDEXING=NO"]  # ids may be out of order
+LARGEST_FILE_MB = 1_000
+FEATURES_BETWEEN_REPORTS = 2_000
+
+
+class OsmFile:
+    """The tagged features of a file, in longitude and latitude."""
+
+    def __init__(self, path: Path, window: tuple[float, ...] | None, feedback: Feedback) -> None:
+        """`window` is west, south, east and north; features outside it are skipped."""
+        if not path.is_file():
+            raise InputError(f"The map '{path}' does not exist. Choose an .osm or .osm.pbf file.")
+        if (size_mb := path.stat().st_size / 1e6) > LARGEST_FILE_MB:
+            raise InputError(
+                f"The map '{path.name}' has {size_mb:,.0f} MB; the limit is {LARGEST_FILE_MB:,} MB. "
+                "Cut out the town first, for example with 'osmium extract'."
+            )
+        failures: list[str] = []
+        gdal.PushErrorHandler(lambda kind, _, text: failures.append(text) if kind >= gdal.CE_Failure else None)
+        try:
+            self._read(path, window, feedback)
+        except RuntimeError as error:  # GDAL raises if any plugin has asked it to
+            failures.append(str(error))
+        finally:
+            gdal.PopErrorHandler()
+        if failures:
+            raise InputError(
+                f"The map '{path.name}' is damaged, or is no OpenStreetMap file ({failures[0].strip()}). "
+                "Download it again as .osm or .osm.pbf."
+            )
+        xy = coordinates(self.layers[1].shapes)
+        middle = np.median(xy, axis=1) if xy.size else (0, 0)
+        self.utm = utm_zone(*middle)
+
+    def _read(self, path: Path, window: tuple[float, ...] | None, feedback: Feedback) -> None:
+        source = gdal.OpenEx(str(path), gdal.OF_VECTOR, ["OSM"], OPEN_OPTIONS)
+        if source is None:
+            raise RuntimeError("GDAL cannot open it")
+        bounds = source.GetLayerByName("lines").GetExtent(force=False, can_return_null=True)
+        self.header_bounds = bounds and shapely.box(bounds[0], bounds[2], bounds[1], bounds[3])
+        for name in LAYERS if window else ():
+            source.GetLayerByName(name).SetSpatialFilterRect(*window or ())
+
+        rows: dict[str, list[Any]] = {name: [] for name in LAYERS}
+        for number, (feature, layer, share) in enumerate(_all_features(source)):
+            if number % FEATURES_BETWEEN_REPORTS == 0:
+                feedback.progress(max(share, 0))
+            if layer.GetName() in rows and (geometry := feature.GetGeometryRef()):
+                geometry.CloseRings()
+                values = map(feature.GetFieldAsString, range(feature.GetFieldCount()))
+                rows[layer.GetName()].append([bytes(geometry.ExportToWkb()), *values])
+        self.layers = [_features(source.GetLayerByName(name), rows[name], path.name) for name in LAYERS]
+
+    def projected(self, crs: QgsCoordinateReferenceSystem) -> tuple[list[Features], Shape | None]:
+        """The points, lines and polygons, and the bounds in the header, in another CRS."""
+        systems = [osr.SpatialReference(osr.SRS_WKT_WGS84_LAT_LONG), osr.SpatialReference(crs.toWkt())]
+        for system in systems:
+            system.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
+        transform = osr.CoordinateTransformation(*systems)
+
+        def project(shapes: Any) -> Any:
+            return shapely.transform(shapes, lambda xy: np.reshape(transform.TransformPoints(xy), (-1, 3))[:, :2])
+
+        bounds = self.header_bounds and project(shapely.segmentize(self.header_bounds, 0.01))
+        return [replace(layer, shapes=project(layer.shapes)) for layer in self.layers], bounds
+
+
+def _all_features(source: Any) -> Any:
+    while (found := source.GetNextFeature(include_layer=True, include_pct=True))[0] is not None:
+        yield found
+
+
+def _features(layer: Any, rows: list[Any], name: str) -> Features:
+    names = [field.GetName() for field in layer.schema]
+    blobs, *columns = np.array(rows, object).reshape(-1, len(names) + 1).T
+    fields = dict(zip(names, columns))
+    fields["osm_id"] = np.where(fields["osm_id"] == "", fields.pop("osm_way_id", ""), fields["osm_id"])
+    fields = {key: np.where(values == "", np.array(None), values) for key, values in fields.items()}
+    return Features(shapely.from_wkb(blobs, on_invalid="ignore"), fields, name, fields["osm_id"])

@@ -1,0 +1,87 @@
+"""QGIS features into the engine's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import shapely
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransformContext,
+    QgsFeatureRequest,
+    QgsGeometry,
+    QgsProcessingFeatureSource,
+    QgsWkbTypes,
+)
+from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime
+
+from ...crowd_core import Features, Feedback, InputError
+
+_PLAIN = {
+    QDate: lambda value: value.toPyDate() if value.isValid() else None,
+    QDateTime: lambda value: value.toPyDateTime() if value.isValid() else None,
+    QTime: lambda value: value.toString(Qt.DateFormat.ISODate) or None,
+    QByteArray: bytes,
+    list: str,
+    dict: str,
+}
+_PYTHON_TYPES = {bool, int, float, str, type(None)}
+FEATURES_BETWEEN_REPORTS = 5_000
+
+
+def check_crs(source: Any) -> QgsCoordinateReferenceSystem:
+    if QgsWkbTypes.displayString(source.wkbType()) == "NoGeometry":
+        raise InputError(
+            f"Layer '{source.sourceName()}' is a table with no geometry. "
+            "Make a layer of it with 'Create points layer from table'."
+        )
+    if not source.sourceCrs().isValid():
+        raise InputError(
+            f"Layer '{source.sourceName()}' has no CRS, so its distances are unknown. "
+            "Set one with 'Assign projection', or under Layer Properties > Source."
+        )
+    return source.sourceCrs()
+
+
+def read_features(
+    source: Any, crs: QgsCoordinateReferenceSystem, context: QgsCoordinateTransformContext, feedback: Feedback
+) -> Features:
+    """A feature source or a layer, in the given CRS. Invalid geometry is read too: the engine repairs it."""
+    check_crs(source)
+    request = QgsFeatureRequest().setDestinationCrs(crs, context)
+    if isinstance(source, QgsProcessingFeatureSource):
+        features = source.getFeatures(request, QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks)
+    else:
+        features = source.getFeatures(request)
+    kind = source.wkbType()
+    is_plain = not (QgsWkbTypes.isCurvedType(kind) or QgsWkbTypes.hasM(kind)) and QgsWkbTypes.flatType(kind) != 0
+    ids, blobs, rows, count = [], [], [], max(source.featureCount(), 1)
+    for number, feature in enumerate(features):
+        if number % FEATURES_BETWEEN_REPORTS == 0:
+            feedback.progress(min(number / count, 1))
+        geometry = feature.geometry()
+        ids.append(feature.id())
+        blobs.append(None if geometry.isNull() else (geometry if is_plain else _plain(geometry)).asWkb().data())
+        rows.append(feature.attributes())
+    names = source.fields().names()
+    columns = list(zip(*rows)) or [()] * len(names)
+    shapes = shapely.from_wkb(np.array(blobs, object), on_invalid="ignore")
+    return Features(shapes, dict(zip(names, map(_column, columns))), source.sourceName(), np.array(ids, int))
+
+
+def _plain(geometry: QgsGeometry) -> QgsGeometry:
+    geometry.convertToStraightSegment()
+    geometry.get().dropMValue()
+    return geometry
+
+
+def _column(values: tuple[Any, ...]) -> Any:
+    kinds = set(map(type, values))
+    if kinds in ({int}, {float}):
+        return np.array(values)
+    if not kinds <= _PYTHON_TYPES:  # Qt's values, and its NULL
+        values = tuple(
+            value if type(value) in _PYTHON_TYPES else _PLAIN.get(type(value), lambda _: None)(value) for value in values
+        )
+    return np.array(values, object)

@@ -1,0 +1,124 @@
+"""How each kind of output looks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from osgeo import ogr
+from qgis.core import (
+    QgsCategorizedSymbolRenderer,
+    QgsFillSymbol,
+    QgsGraduatedSymbolRenderer,
+    QgsLineSymbol,
+    QgsMapUnitScale,
+    QgsMarkerSymbol,
+    QgsRendererCategory,
+    QgsRendererRange,
+    QgsRuleBasedRenderer,
+    QgsSingleSymbolRenderer,
+    QgsUnitTypes,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtXml import QDomDocument
+
+from ...crowd_core.body import RADIUS_M
+from .timeline import Timeline
+
+SPEED_CLASSES = [  # red to blue, which colour-blind readers can tell apart
+    (0.0, 0.3, "#d7191c", "Jammed (under 0.3 m/s)"),
+    (0.3, 0.8, "#f59b23", "Slowed (0.3 to 0.8 m/s)"),
+    (0.8, 100.0, "#1f63b5", "Walking (over 0.8 m/s)"),
+]
+LEFT_BEHIND = {"inside": "#f59b23", "unreachable": "#a3128c", "unplaced": "#222222"}
+LEAST_DOT_MM = 1.1
+
+
+@dataclass(frozen=True)
+class Look:
+    """A kind of layer. `height` orders layers on the map: the higher is drawn on top."""
+
+    geometry_type: int
+    renderer: Callable[[], Any]
+    height: int
+
+    def qml(self, timeline: Timeline | None = None) -> str:
+        kind = ogr.GeometryTypeToName(ogr.GT_Flatten(self.geometry_type)).replace(" ", "")
+        layer = QgsVectorLayer(f"{kind}?crs=EPSG:4326", "style", "memory")
+        layer.setRenderer(self.renderer())
+        category = QgsVectorLayer.StyleCategory
+        categories = category.Symbology
+        if timeline:
+            timeline.attach(layer)
+            categories |= category.Temporal | category.CustomProperties
+        document = QDomDocument("qgis")
+        layer.exportNamedStyle(document, categories=categories)
+        return str(document.toString())
+
+
+def _fill(colour: str, outline: str | None = None, width_mm: float = 0.1) -> QgsFillSymbol:
+    stroke = {"outline_color": outline, "outline_width": str(width_mm)} if outline else {"outline_style": "no"}
+    return QgsFillSymbol.createSimple({"color": colour, **stroke})
+
+
+def _line(colour: str, width_mm: float) -> QgsLineSymbol:
+    return QgsLineSymbol.createSimple({"color": colour, "width": str(width_mm), "capstyle": "round"})
+
+
+def _dot(colour: str, size_mm: float, shape: str = "circle") -> QgsMarkerSymbol:
+    return QgsMarkerSymbol.createSimple({"name": shape, "color": colour, "size": str(size_mm), "outline_style": "no"})
+
+
+def _body(colour: str) -> QgsMarkerSymbol:
+    """True to size close up, and still visible from afar."""
+    symbol, scale = _dot(colour, 2 * RADIUS_M), QgsMapUnitScale()
+    scale.minSizeMMEnabled, scale.minSizeMM = True, LEAST_DOT_MM
+    symbol.setSizeUnit(QgsUnitTypes.RenderUnit.RenderMetersInMapUnits)
+    symbol.setSizeMapUnitScale(scale)
+    return symbol
+
+
+def _by_speed() -> QgsGraduatedSymbolRenderer:
+    ranges = [QgsRendererRange(low, high, _body(colour), label) for low, high, colour, label in SPEED_CLASSES]
+    return QgsGraduatedSymbolRenderer("speed_mps", ranges)
+
+
+def _by_status() -> QgsCategorizedSymbolRenderer:
+    """Only those left behind show at first; the others' starts would be mistaken for the crowd."""
+    categories = [QgsRendererCategory(name, _dot(colour, 2.0, "diamond"), name) for name, colour in LEFT_BEHIND.items()]
+    return QgsCategorizedSymbolRenderer("status", [QgsRendererCategory("evacuated", _dot("#1b7f4d", 1.1), "evacuated", False), *categories])
+
+
+def _by_level() -> QgsRuleBasedRenderer:
+    root = QgsRuleBasedRenderer.Rule(None)
+    for number, (label, test, symbol) in enumerate(
+        [
+            ("Below ground", '"level" < 0', _fill("#b9c0cb")),
+            ("Ground", '"level" = 0', _fill("#dfe2e6")),
+            ("Above ground", '"level" > 0', _fill("#eef0f3", "#7c8591")),
+        ]
+    ):
+        symbol.symbolLayer(0).setRenderingPass(number)
+        root.appendChild(QgsRuleBasedRenderer.Rule(symbol, filterExp=test, label=label))
+    return QgsRuleBasedRenderer(root)
+
+
+def _plain(symbol: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+    return lambda: QgsSingleSymbolRenderer(symbol(*arguments))
+
+
+BUILDINGS = Look(ogr.wkbMultiPolygon25D, _plain(_fill, "#e6d5bd", "#c4ad8d"), 0)
+FOOTPRINTS = Look(ogr.wkbPolygon, BUILDINGS.renderer, 0)
+WALKABLE = Look(ogr.wkbPolygon, _by_level, 1)
+ROAD_POLYGONS = Look(ogr.wkbMultiPolygon, _by_level, 1)
+AREAS = Look(ogr.wkbPolygon, _plain(_fill, "#dfe2e6"), 1)
+OBSTACLES = Look(ogr.wkbPolygon, _plain(_fill, "#7f93a8"), 2)
+ZONE = Look(ogr.wkbPolygon, _plain(_fill, "0,0,0,0", "#d7191c", 0.5), 3)
+ROADS = Look(ogr.wkbLineString, _plain(_line, "#555b63", 0.3), 4)
+EDGES = Look(ogr.wkbLineString, _plain(_line, "#5b8fc9", 0.1), 4)
+MARKS = Look(ogr.wkbPoint, _plain(_dot, "#33475b", 1.0), 5)
+EXITS = Look(ogr.wkbMultiLineString, _plain(_line, "#12a150", 1.4), 6)
+PEOPLE = Look(ogr.wkbPoint, _plain(_body, "#1f63b5"), 7)
+OUTCOMES = Look(ogr.wkbPoint, _by_status, 7)
+FRAMES = Look(ogr.wkbPoint, _by_speed, 8)

@@ -1,0 +1,47 @@
+"""A run's time as the Temporal Controller sees it. Every run starts at one midnight, so the clock reads as elapsed time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from qgis.core import QgsDateTimeRange, QgsMapLayer, QgsUnitTypes, QgsVectorLayer, QgsVectorLayerTemporalProperties
+from qgis.PyQt.QtCore import QDateTime, Qt
+
+TIME_FIELD = "time"
+START = datetime(2025, 1, 1)
+INTERVAL_PROPERTY = "crowd/frame_interval_s"
+END_PROPERTY = "crowd/end_s"
+
+
+def timestamp(t_s: float) -> str:
+    return (START + timedelta(milliseconds=round(t_s * 1000))).isoformat(timespec="milliseconds") + "Z"
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Kept in the layer's style, so that it travels with the file."""
+
+    frame_interval_s: float
+    end_s: float
+
+    @classmethod
+    def of(cls, layer: QgsMapLayer) -> Timeline | None:
+        values = [layer.customProperty(name) for name in (INTERVAL_PROPERTY, END_PROPERTY)]
+        return cls(*map(float, values)) if all(values) else None
+
+    @property
+    def range(self) -> QgsDateTimeRange:
+        """To a whole second past the last frame: the controller's panel shows no fractions."""
+        ends_s = (0, int(self.end_s + self.frame_interval_s) + 1)
+        return QgsDateTimeRange(*(QDateTime.fromString(timestamp(t_s), Qt.DateFormat.ISODateWithMs) for t_s in ends_s))
+
+    def attach(self, layer: QgsVectorLayer) -> None:
+        layer.setCustomProperty(INTERVAL_PROPERTY, str(self.frame_interval_s))
+        layer.setCustomProperty(END_PROPERTY, str(self.end_s))
+        temporal = layer.temporalProperties()
+        temporal.setMode(QgsVectorLayerTemporalProperties.ModeFeatureDateTimeInstantFromField)
+        temporal.setStartField(TIME_FIELD)
+        temporal.setDurationUnits(QgsUnitTypes.TemporalUnit.TemporalSeconds)
+        temporal.setFixedDuration(0)  # any more shows two frames at once
+        temporal.setIsActive(True)

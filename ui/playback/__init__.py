@@ -1,0 +1,1 @@
+"""Playing a run in desktop QGIS."""

@@ -1,0 +1,44 @@
+"""Sets the Temporal Controller to a run when its frames join the project, from an algorithm or from a file."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import QgsInterval, QgsProject, QgsTemporalNavigationObject, QgsUnitTypes
+from qgis.PyQt.QtCore import QTimer
+
+from ..layers.timeline import Timeline
+
+FRAMES_PER_S = 10
+
+
+class Playback:
+    def __init__(self, canvas: Any) -> None:
+        self._canvas = canvas
+        # Unlike layersAdded, this signal stays quiet while a project opens with its own saved settings.
+        QgsProject.instance().legendLayersAdded.connect(self._on_added)
+
+    def disconnect(self) -> None:
+        QgsProject.instance().legendLayersAdded.disconnect(self._on_added)
+
+    def _on_added(self, layers: list[Any]) -> None:
+        ids = [layer.id() for layer in layers]
+        QTimer.singleShot(0, lambda: self._follow(ids))  # some ways of adding a layer load its style afterwards
+
+    def _follow(self, layer_ids: list[str]) -> None:
+        for layer in filter(None, map(QgsProject.instance().mapLayer, layer_ids)):
+            if timeline := Timeline.of(layer):
+                set_controller(self._canvas.temporalController(), timeline)
+
+
+def set_controller(controller: Any, timeline: Timeline) -> None:
+    if not isinstance(controller, QgsTemporalNavigationObject):
+        return
+    milliseconds, unit = round(timeline.frame_interval_s * 1000), QgsUnitTypes.TemporalUnit
+    step = (milliseconds, unit.TemporalMilliseconds) if milliseconds % 1000 else (milliseconds // 1000, unit.TemporalSeconds)
+    controller.setNavigationMode(QgsTemporalNavigationObject.NavigationMode.Animated)
+    controller.setTemporalRangeCumulative(False)
+    controller.setTemporalExtents(timeline.range)
+    controller.setFrameDuration(QgsInterval(*step))
+    controller.setFramesPerSecond(FRAMES_PER_S)
+    controller.rewindToStart()

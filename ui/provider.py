@@ -1,0 +1,42 @@
+"""The Processing provider."""
+
+from __future__ import annotations
+
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from .algorithms.build_path_topology import BuildPathTopology
+from .algorithms.build_scene import BuildScene
+from .algorithms.evacuate_map import EvacuateMap
+from .algorithms.generate_buildings import GenerateBuildings
+from .algorithms.load_map import LoadMap
+from .algorithms.place_people import PlacePeople
+from .algorithms.reconstruct_roads import ReconstructRoads
+from .algorithms.run_evacuation import RunEvacuation
+from .resources import ICON
+
+ALGORITHMS = (
+    EvacuateMap,
+    LoadMap,
+    ReconstructRoads,
+    GenerateBuildings,
+    BuildScene,
+    BuildPathTopology,
+    PlacePeople,
+    RunEvacuation,
+)
+
+
+class CrowdProvider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "crowd"
+
+    def name(self) -> str:
+        return "Crowd Evacuation"
+
+    def icon(self) -> QIcon:
+        return QIcon(ICON)
+
+    def loadAlgorithms(self) -> None:
+        for algorithm in ALGORITHMS:
+            self.addAlgorithm(algorithm())
