@@ -35,11 +35,11 @@ def unit(a: Array) -> Array:
 
 def left_of(a: Array) -> Array:
     """Each vector turned by +90°."""
-    return np.stack([-a[1], a[0]])
+    return np.array([-a[1], a[0]])
 
 
 def rotated(a: Array, cos: Array, sin: Array) -> Array:
-    return np.stack([a[0] * cos - a[1] * sin, a[0] * sin + a[1] * cos])
+    return np.array([a[0] * cos - a[1] * sin, a[0] * sin + a[1] * cos])
 
 
 def capped(a: Array, length: Array | float) -> Array:
@@ -47,9 +47,14 @@ def capped(a: Array, length: Array | float) -> Array:
     return a * np.minimum(1, length / (norm(a) + 1e-12))
 
 
+def clamped(values: Array, low: Array | float, high: Array | float) -> Array:
+    """np.clip, without its overhead of 10 µs a call."""
+    return np.minimum(np.maximum(values, low), high)
+
+
 def from_segment(offset: Array, span: Array) -> Array:
     """The vector to a point from the nearest place on a segment. `offset` is the point less the segment's start."""
-    return offset - span * np.clip(dot(offset, span) / (dot(span, span) + 1e-12), 0, 1)
+    return offset - span * clamped(dot(offset, span) / (dot(span, span) + 1e-12), 0, 1)
 
 
 def ragged_range(counts: Array) -> tuple[Array, Array]:

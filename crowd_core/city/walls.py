@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from ..arrays import Array, cross, dot, least_by, norm, slices
+from ..arrays import Array, clamped, cross, dot, least_by, norm, slices
 from ..shapes import Shape, rings, segments, straight_lines
 
 LONGEST_WALL_M = 12.0  # long slanted walls would have large bounding boxes
@@ -41,7 +41,7 @@ class Walls:
         is_beside = (np.maximum(*along_m) >= 0) & (np.minimum(*along_m) <= length_m)
         run_m = along_m[1] - along_m[0]
         slope = (aside_m[1] - aside_m[0]) / np.where(run_m == 0, 1, run_m)
-        aside_m += slope * (np.clip(along_m, 0, length_m) - along_m)
+        aside_m += slope * (clamped(along_m, 0, length_m) - along_m)
 
         low_m, high_m = np.minimum(*aside_m), np.maximum(*aside_m)
         left_m = np.where(is_beside & (high_m >= 0), np.maximum(low_m, 0), most_m)

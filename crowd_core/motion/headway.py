@@ -26,7 +26,7 @@ class Headway:
     lane_half_width_m: float = 0.35  # how far to the side of one's line a person ahead still counts
 
     def preferred_velocities(self, own: Walkers, everyone: Walkers, near: Nearby, wall: NearestWall) -> Array:
-        free_mps = own.free_speed_mps * ~own.is_held
+        free_mps = np.minimum(own.free_speed_mps, own.pace_mps) * ~own.is_held
         heading = _along_wall(own.heading, free_mps, wall)
         if self.time_gap_s == 0:
             return np.asarray(heading * free_mps)
@@ -46,7 +46,7 @@ class Headway:
             values.take(rows, -1) for values in (ahead_m, aside_m, loss_mps, in_lane_from_m, heading)
         )
         turned = rotated(heading[:, None], COS[:, None], SIN[:, None])
-        turned_mps = np.stack([(loss_mps * (cos * ahead_m + sin * aside_m > in_lane_from_m)).max(axis=0) for cos, sin in zip(COS, SIN)])
+        turned_mps = (loss_mps * (COS[:, None, None] * ahead_m + SIN[:, None, None] * aside_m > in_lane_from_m)).max(axis=1)
         turned_mps = np.minimum(free_mps[rows] - turned_mps, _wall_speed_mps(turned, wall.take(rows)))
         best, each = (turned_mps * COS[:, None]).argmax(axis=0), np.arange(len(rows))
         best_mps = turned_mps[best, each]

@@ -28,7 +28,7 @@ class Rvo:
         change_mps = self.acceleration_mps2 * step_s
         chosen = own.velocity + capped(preferred - own.velocity, change_mps)
         both = near.of(everyone.velocity) + own.velocity[:, None]
-        urgency = self.urgency(chosen, both, near)
+        urgency = self.urgency(chosen[:, None], both, near)[0]
 
         # The reachable velocity nearest to the preferred one wins unless it leads to a collision.
         rows = np.flatnonzero(urgency)
@@ -36,19 +36,19 @@ class Rvo:
         ring = change_mps * rotated(own.heading.take(rows, 1)[:, None], np.cos(RING), np.sin(RING))
         others = capped(own.velocity.take(rows, 1)[:, None] + ring, own.top_speed_mps[rows])
         candidates = np.concatenate([chosen.take(rows, 1)[:, None], others], axis=1)
-        urgencies = np.stack([urgency[rows], *(self.urgency(others[:, k], both, near) for k in range(len(RING)))])
+        urgencies = np.concatenate([urgency[None, rows], self.urgency(others, both, near)])
         penalty = self.weight_m * urgencies + norm(candidates - preferred[:, None])
         chosen[:, rows] = candidates[:, penalty.argmin(axis=0), np.arange(len(rows))]
         return chosen
 
-    def urgency(self, candidate: Array, both: Array, near: Nearby) -> Array:
+    def urgency(self, candidates: Array, both: Array, near: Nearby) -> Array:
         """1 / tc for the first collision of the reciprocal velocity 2v' - v_i - v_j; 0 if there is none in time."""
-        relative = 2 * candidate[:, None] - both
+        relative = 2 * candidates[:, :, None] - both[:, None]  # axis, candidate, neighbour, walker
         closing = dot(relative, near.offset)
         apart = np.maximum(near.distance_m**2 - (2 * RADIUS_M) ** 2, 1e-6)
         discriminant = closing**2 - dot(relative, relative) * apart
         # The earlier root of |offset - t·relative| = 2r, inverted: negative for those who move apart.
         urgency = (closing + np.sqrt(np.abs(discriminant))) / apart
         urgency *= (discriminant > 0) & near.is_seen
-        soonest = np.minimum(urgency.max(axis=0), 1 / SOONEST_S)
+        soonest = np.minimum(urgency.max(axis=1), 1 / SOONEST_S)
         return np.asarray(soonest * (soonest > 1 / self.horizon_s))

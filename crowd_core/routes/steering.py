@@ -7,16 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from ..arrays import Array, cross, dot, left_of, norm, unit
+from ..arrays import Array, clamped, cross, dot, left_of, norm, unit
 from ..body import SIGHT_CLEARANCE_M
 from .paths import Paths
 from .portals import Portals
 
 LOOK_AHEAD_M = 0.35  # a portal this near counts as passed
-ASTRAY_M = 1.0  # whoever passes a portal by more than this has lost the path
-MOST_PORTALS_AT_ONCE = 4
+ASTRAY_M = 1.0  # whoever misses a portal by more than this has lost the path
+GRAZE_M = 0.1
+GENTLE_TURN_COS = 0.85
+MOST_PORTALS_AT_ONCE = 3
 DRIFT = 0.25  # metres sideways for each metre walked, to spread over the width
 LONE_OFFSET_KEPT = 0.5
+ARRIVAL_S = 0.5
+ARRIVAL_MPS = 0.3
 
 
 @dataclass
@@ -27,7 +31,8 @@ class Course:
     sheet: Array
     goal: Array  # a vertex of the paths
     heading: Array  # (2, n), of unit length
-    is_direct: Array  # making for the vertex itself, after losing the way
+    is_direct: Array  # making for the vertex itself, until the next one is in sight
+    pace_mps: Array  # a limit on the speed, for those who must not overshoot their goal
 
 
 class Steering:
@@ -41,78 +46,96 @@ class Steering:
 
     def steer(self, course: Course, crowding: Array, is_blocked: Array) -> None:
         """`crowding` runs from 0 (alone) to 1; `is_blocked` marks those whom a wall is holding up."""
-        self._resume(course, np.flatnonzero(course.is_direct))
+        self._resume(course, np.flatnonzero(course.is_direct & ~self._must_reach[course.goal]))
         is_lost, rows = is_blocked.copy(), np.flatnonzero(~course.is_direct)
         for _ in range(MOST_PORTALS_AT_ONCE):
-            if len(rows):
-                rows = self._advance(course, rows, crowding, is_lost)
+            if len(rows) and len(rows := self._passing(course, rows, is_lost)):
+                self._advance(course, rows, crowding[rows])
         self._find_way(course, np.flatnonzero(is_lost))
         self._aim(course)
 
     def change_levels(self, course: Course) -> None:
         """Whoever stands on the landing that they were bound for goes on along its other level."""
         paths = self.paths
-        rows = np.flatnonzero(paths.landing[course.goal] >= 0)
-        landing = paths.landing[course.goal[rows]]
-        xy = paths.walkable.atlas_xy(course.xy[:, rows], course.sheet[rows])
-        is_there = shapely.intersects_xy(paths.walkable.landings[landing], *xy)
-        rows, landing = rows[is_there], landing[is_there]
-        course.sheet[rows] = paths.walkable.landing_to[landing]
-        course.goal[rows] = paths.onward[course.goal[rows]]
+        if len(rows := np.flatnonzero(paths.landing[course.goal] >= 0)):
+            landing = paths.landing[course.goal[rows]]
+            is_there = shapely.intersects_xy(paths.walkable.landings[landing], *self._atlas_xy(course, rows))
+            rows, landing = rows[is_there], landing[is_there]
+            course.sheet[rows] = paths.walkable.landing_to[landing]
+            course.goal[rows] = paths.onward[course.goal[rows]]
 
-    def _advance(self, course: Course, rows: Array, crowding: Array, is_lost: Array) -> Array:
-        """Give the next goal to those who have passed theirs, and return them."""
+    def _passing(self, course: Course, rows: Array, is_lost: Array) -> Array:
+        """Those of the rows who are through their portal."""
         portals, goal = self.portals, course.goal[rows]
         offset, forward = course.xy.take(rows, 1) - portals.xy.take(goal, 1), portals.forward.take(goal, 1)
-        passed = np.flatnonzero((dot(offset, forward) > -LOOK_AHEAD_M) & ~self._must_reach[goal])
-        rows, goal, aside_m = rows[passed], goal[passed], cross(forward[:, passed], offset[:, passed])
-        left_m, right_m = portals.left_m[goal], portals.right_m[goal]
-        through = (aside_m < left_m + ASTRAY_M) & (aside_m > -right_m - ASTRAY_M)
-        is_lost[rows[~through]] = True
-        rows, goal, aside_m, left_m, right_m = (values[through] for values in (rows, goal, aside_m, left_m, right_m))
+        ahead_m = dot(offset, forward)
+        if not len(there := np.flatnonzero(ahead_m > -LOOK_AHEAD_M)):
+            return there
+        rows, goal, aside_m = rows[there], goal[there], cross(forward.take(there, 1), offset.take(there, 1))
+        miss_m = np.maximum(aside_m - portals.left_m[goal], -aside_m - portals.right_m[goal])
+        is_lost[rows[miss_m > ASTRAY_M]] = True
+        course.is_direct[rows[(self.paths.landing[goal] >= 0) & (ahead_m[there] > 0)]] = True
+        passes = (miss_m <= ASTRAY_M) & ~self._must_reach[goal]
 
-        # In a crowd, keep one's share of the way's width. Alone, close in on the shortest path.
-        share = np.clip((aside_m + right_m + 0.1) / (left_m + right_m + 0.2), 0, 1)
-        course.goal[rows] = goal = self.paths.onward[goal]
-        to_vertex = portals.xy[:, goal] - course.xy[:, rows]
+        # At the tip of a wedge or a thin wall, one can be all but through and still on the wrong side.
+        to_next = self.first_heading(course.xy.take(rows, 1), self.paths.onward[goal])
+        is_gentle = (dot(to_next, course.heading.take(rows, 1)) > GENTLE_TURN_COS) & (miss_m < GRAZE_M)
+        doubtful = np.flatnonzero(passes & ~is_gentle)
+        hidden = doubtful[~self._sees_next(course, rows[doubtful])]
+        passes[hidden] = False
+        course.is_direct[rows[hidden[ahead_m[there[hidden]] > 0]]] = True
+        return rows[passes]
+
+    def _advance(self, course: Course, rows: Array, crowding: Array) -> None:
+        """On to the next portal. In a crowd, keep one's share of the width; alone, close in on the shortest path."""
+        portals, goal, xy = self.portals, course.goal[rows], course.xy.take(rows, 1)
+        aside_m = cross(portals.forward.take(goal, 1), xy - portals.xy.take(goal, 1))
         left_m, right_m = portals.left_m[goal], portals.right_m[goal]
-        kept_m = np.clip(aside_m, -right_m, left_m)
-        wanted_m = crowding[rows] * (share * (left_m + right_m) - right_m)
-        wanted_m += (1 - crowding[rows]) * LONE_OFFSET_KEPT * kept_m
-        straight_m = np.clip(self._crossing_m(-to_vertex, course.heading[:, rows], goal), -right_m, left_m)
+        share = clamped((aside_m + right_m + GRAZE_M) / (left_m + right_m + 2 * GRAZE_M), 0, 1)
+
+        course.goal[rows] = goal = self.paths.onward[goal]
+        to_vertex, left_m, right_m = portals.xy.take(goal, 1) - xy, portals.left_m[goal], portals.right_m[goal]
+        kept_m = clamped(aside_m, -right_m, left_m)
+        wanted_m = crowding * (share * (left_m + right_m) - right_m) + (1 - crowding) * LONE_OFFSET_KEPT * kept_m
+        straight_m = clamped(self._crossing_m(-to_vertex, course.heading.take(rows, 1), goal), -right_m, left_m)
         drift_m = DRIFT * norm(to_vertex)
-        low_m, high_m = np.minimum(kept_m, straight_m) - drift_m, np.maximum(kept_m, straight_m) + drift_m
-        course.heading[:, rows] = unit(to_vertex + np.clip(wanted_m, low_m, high_m) * left_of(portals.forward[:, goal]))
-        return rows
+        wanted_m = clamped(wanted_m, np.minimum(kept_m, straight_m) - drift_m, np.maximum(kept_m, straight_m) + drift_m)
+        course.heading[:, rows] = unit(to_vertex + wanted_m * left_of(portals.forward.take(goal, 1)))
 
     def _resume(self, course: Course, rows: Array) -> None:
-        """Those who make for a vertex are back on the path once they see the next one."""
-        paths = self.paths
-        rows = rows[~self._must_reach[course.goal[rows]]]
-        if len(rows):
-            onward = paths.onward[course.goal[rows]]
-            xy = paths.walkable.atlas_xy(course.xy[:, rows], course.sheet[rows])
-            in_sight = paths.walkable.walls.is_clear(xy, paths.xy[:, onward], SIGHT_CLEARANCE_M)
-            rows, onward = rows[in_sight], onward[in_sight]
-            course.goal[rows], course.is_direct[rows] = onward, False
-            course.heading[:, rows] = self.first_heading(course.xy[:, rows], onward)
+        if len(rows := rows[self._sees_next(course, rows)]):
+            course.goal[rows], course.is_direct[rows] = self.paths.onward[course.goal[rows]], False
+            course.heading[:, rows] = self.first_heading(course.xy[:, rows], course.goal[rows])
 
     def _find_way(self, course: Course, rows: Array) -> None:
-        vertex = self.paths.best_vertex(self.paths.walkable.atlas_xy(course.xy[:, rows], course.sheet[rows]))
-        found = rows[vertex >= 0]
-        course.goal[found], course.is_direct[found] = vertex[vertex >= 0], True
+        if len(rows):
+            vertex = self.paths.best_vertex(self._atlas_xy(course, rows))
+            found = rows[vertex >= 0]
+            course.goal[found], course.is_direct[found] = vertex[vertex >= 0], True
 
     def _aim(self, course: Course) -> None:
-        """Keep each heading unless it misses the portal. So nobody fights back to a line that they were pushed off."""
+        """Keep each heading unless it misses the portal, so nobody fights back to a line that they were pushed off."""
         portals, goal = self.portals, course.goal
         offset = course.xy - portals.xy.take(goal, 1)
-        aside_m = np.clip(self._crossing_m(offset, course.heading, goal), -portals.right_m[goal], portals.left_m[goal])
+        aside_m = clamped(self._crossing_m(offset, course.heading, goal), -portals.right_m[goal], portals.left_m[goal])
         aside_m *= ~course.is_direct
         course.heading[:] = unit(aside_m * left_of(portals.forward.take(goal, 1)) - offset)
+        arriving = np.flatnonzero(course.is_direct & self._must_reach[goal])
+        course.pace_mps[:] = np.inf
+        course.pace_mps[arriving] = ARRIVAL_MPS + norm(offset.take(arriving, 1)) / ARRIVAL_S
 
     def _crossing_m(self, offset: Array, heading: Array, goal: Array) -> Array:
-        """How far left of the vertex a heading meets the portal's line; for one that never does, where that is nearest."""
+        """How far left of the vertex a heading meets the portal's line; if it never does, where that is nearest."""
         forward = self.portals.forward.take(goal, 1)
         closing = dot(heading, forward)
         to_go_m = np.maximum(-dot(offset, forward), 0) * (closing > 0) / np.maximum(closing, 0.05)
         return np.asarray(cross(forward, offset) + to_go_m * cross(forward, heading))
+
+    def _sees_next(self, course: Course, rows: Array) -> Array:
+        if not len(rows):
+            return np.zeros(0, bool)
+        next_xy = self.paths.xy.take(self.paths.onward[course.goal[rows]], 1)
+        return self.paths.walkable.walls.is_clear(self._atlas_xy(course, rows), next_xy, SIGHT_CLEARANCE_M)
+
+    def _atlas_xy(self, course: Course, rows: Array) -> Array:
+        return self.paths.walkable.atlas_xy(course.xy.take(rows, 1), course.sheet[rows])

@@ -53,6 +53,7 @@ class Entry:
             goal=goal,
             heading=self._steering.first_heading(xy, goal),
             is_direct=np.zeros(len(people), bool),
+            pace_mps=np.full_like(speed_mps, np.inf),
             person=people,
             velocity=np.zeros_like(xy),
             free_speed_mps=speed_mps,

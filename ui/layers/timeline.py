@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from qgis.core import QgsDateTimeRange, QgsMapLayer, QgsUnitTypes, QgsVectorLayer, QgsVectorLayerTemporalProperties
+from qgis.core import QgsDateTimeRange, QgsInterval, QgsMapLayer, QgsUnitTypes, QgsVectorLayer, QgsVectorLayerTemporalProperties
 from qgis.PyQt.QtCore import QDateTime, Qt
 
 TIME_FIELD = "time"
@@ -35,6 +35,13 @@ class Timeline:
         """To a whole second past the last frame: the controller's panel shows no fractions."""
         ends_s = (0, int(self.end_s + self.frame_interval_s) + 1)
         return QgsDateTimeRange(*(QDateTime.fromString(timestamp(t_s), Qt.DateFormat.ISODateWithMs) for t_s in ends_s))
+
+    @property
+    def step(self) -> QgsInterval:
+        milliseconds, unit = round(self.frame_interval_s * 1000), QgsUnitTypes.TemporalUnit
+        if milliseconds % 1000:
+            return QgsInterval(milliseconds, unit.TemporalMilliseconds)
+        return QgsInterval(milliseconds // 1000, unit.TemporalSeconds)
 
     def attach(self, layer: QgsVectorLayer) -> None:
         layer.setCustomProperty(INTERVAL_PROPERTY, str(self.frame_interval_s))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from qgis.core import QgsInterval, QgsProject, QgsTemporalNavigationObject, QgsUnitTypes
+from qgis.core import QgsProject, QgsTemporalNavigationObject
 from qgis.PyQt.QtCore import QTimer
 
 from ..layers.timeline import Timeline
@@ -34,11 +34,9 @@ class Playback:
 def set_controller(controller: Any, timeline: Timeline) -> None:
     if not isinstance(controller, QgsTemporalNavigationObject):
         return
-    milliseconds, unit = round(timeline.frame_interval_s * 1000), QgsUnitTypes.TemporalUnit
-    step = (milliseconds, unit.TemporalMilliseconds) if milliseconds % 1000 else (milliseconds // 1000, unit.TemporalSeconds)
     controller.setNavigationMode(QgsTemporalNavigationObject.NavigationMode.Animated)
     controller.setTemporalRangeCumulative(False)
     controller.setTemporalExtents(timeline.range)
-    controller.setFrameDuration(QgsInterval(*step))
+    controller.setFrameDuration(timeline.step)
     controller.setFramesPerSecond(FRAMES_PER_S)
     controller.rewindToStart()

@@ -1,0 +1,33 @@
+VENV := .venv
+PYTHON := $(VENV)/bin/python
+COUNT ?= 5000
+export QT_QPA_PLATFORM := offscreen
+export MAP COUNT
+
+.PHONY: demo test lint install bench setup tools
+
+demo: setup
+	$(PYTHON) -m scripts.demo --count "$$COUNT" $${MAP:+--map "$$MAP"}
+
+test: lint
+	$(PYTHON) -m pytest
+
+# The checkout's folder can have any name, so mypy reads the plugin from an installed copy.
+lint: tools
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(PYTHON) -m scripts.install build/staged >/dev/null
+	MYPYPATH=build/staged/python/plugins $(VENV)/bin/mypy -p crowd_evacuation -p scripts
+
+install: setup
+	$(PYTHON) -m scripts.install
+
+bench: setup
+	$(VENV)/bin/pip install -q --no-deps pyrvo==0.4.3
+	$(PYTHON) -m tests.benchmarks.step $${MAP:+--map "$$MAP"}
+
+setup:
+	@sh scripts/setup.sh $(VENV)
+
+tools: setup
+	@$(VENV)/bin/pip install -q -r requirements-dev.txt

@@ -1,0 +1,86 @@
+"""A small made-up town as an OpenStreetMap file: a river with two bridges, a market square, an underpass."""
+
+from __future__ import annotations
+
+from itertools import product
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+from ..arrays import Array
+
+COLUMNS, ROWS = 9, 7  # of junctions
+BLOCK_M = np.array([58.0, 46.0])
+HIGH_STREET_ROW, MAIN_ROAD_COLUMN = 3, 4
+SQUARE_BLOCK = (3, 3)
+BRIDGES = {2: ("Mill Bridge", 2.0), 6: ("Old Bridge", 3.0)}  # by column: name and width
+RIVER_ROWS = (-0.8, -0.25)
+BOUNDS = ((-0.5, -1.1), (COLUMNS - 0.5, ROWS - 0.5))
+ORIGIN_DEG = np.array([3.0, 0.0])  # at sea, so that nobody takes it for a real place
+METRES_PER_DEG = np.array([111_320.0, 110_574.0])
+
+
+def write_sample_town(path: Path) -> None:
+    town, rng = _Town(), np.random.default_rng(0)
+    for row in range(ROWS):
+        is_high = row == HIGH_STREET_ROW
+        columns = range(-is_high, COLUMNS + is_high)
+        name = "High Street" if is_high else f"Lane {row + 1}"
+        town.way([(column, row) for column in columns], highway="pedestrian", name=name, width=5 if is_high else 3.5)
+    for column in range(COLUMNS):
+        is_main = column == MAIN_ROAD_COLUMN
+        name = "North Road" if is_main else f"Alley {column + 1}"
+        town.way([(column, row) for row in range(ROWS + is_main)], highway="residential", name=name, width=4 if is_main else 3)
+    for column, (name, width_m) in BRIDGES.items():
+        town.way([(column, 0), (column, -1)], highway="footway", name=name, width=width_m, bridge="yes", layer=1)
+        town.way([(column, -1), (column, -1.6)], highway="footway", width=width_m)
+    town.way([(6, 2), (6.5, 2.4), (6.5, 3.6), (6, 4)], highway="footway", name="Underpass", tunnel="yes", layer=-1)
+    town.ring(_rectangle(SQUARE_BLOCK, np.add(SQUARE_BLOCK, 1)), highway="pedestrian", area="yes", name="Market Square")
+    banks = [(x, y) for y, xs in zip(RIVER_ROWS, (range(-1, COLUMNS + 1), range(COLUMNS, -2, -1))) for x in xs]
+    town.ring(banks, natural="water")
+
+    for block in sorted(set(product(range(COLUMNS - 1), range(ROWS - 1))) - {SQUARE_BLOCK}):
+        for front, back in ((0.07, 0.42), (0.58, 0.93)):
+            walls = 0.05 + 0.9 * np.cumsum([0, *rng.dirichlet(np.full(4, 12))])
+            for left, right in zip(walls, walls[1:]):
+                corners = _rectangle(np.add(block, (left, front)), np.add(block, (right, back)))
+                town.ring(corners, building="yes", **{"building:levels": rng.integers(2, 6)})
+    town.save(path)
+
+
+def _rectangle(low: Array | tuple[float, float], high: Array) -> list[tuple[float, float]]:
+    return [(low[0], low[1]), (high[0], low[1]), (high[0], high[1]), (low[0], high[1])]
+
+
+def _degrees(metres: Array) -> list[str]:
+    return [f"{value:.7f}" for value in ORIGIN_DEG + (metres + 500) / METRES_PER_DEG]
+
+
+class _Town:
+    """Places are given in blocks, and bent a little so that no street is quite straight."""
+
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[float, float], str] = {}
+        self._ways: list[ElementTree.Element] = []
+
+    def way(self, places: list[tuple[float, float]], **tags: object) -> None:
+        way = ElementTree.Element("way", id=str(len(self._ways) + 1))
+        for place in places:
+            ElementTree.SubElement(way, "nd", ref=self._nodes.setdefault(place, str(len(self._nodes) + 1)))
+        for key, value in tags.items():
+            ElementTree.SubElement(way, "tag", k=key, v=str(value))
+        self._ways.append(way)
+
+    def ring(self, places: list[tuple[float, float]], **tags: object) -> None:
+        self.way([*places, places[0]], **tags)
+
+    def save(self, path: Path) -> None:
+        root = ElementTree.Element("osm", version="0.6", generator="Crowd Evacuation")
+        (west, south), (east, north) = (_degrees(BLOCK_M * corner) for corner in BOUNDS)
+        ElementTree.SubElement(root, "bounds", minlon=west, minlat=south, maxlon=east, maxlat=north)
+        for (x, y), number in self._nodes.items():
+            longitude, latitude = _degrees(BLOCK_M * (x, y) + (7 * np.sin(0.7 * y), 5 * np.sin(0.6 * x) * min(max(y, 0), 1)))
+            ElementTree.SubElement(root, "node", id=number, lon=longitude, lat=latitude)
+        root.extend(self._ways)
+        ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

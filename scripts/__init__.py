@@ -1,0 +1,1 @@
+"""What the make targets run. Not part of the plugin."""
