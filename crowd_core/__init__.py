@@ -1,9 +1,9 @@
 """The evacuation engine: shapes and arrays in, shapes and arrays out. It never imports QGIS.
 
-    walkable = Walkable(build_scene(reconstruct_roads(skeleton), buildings=footprints))
-    topology = build_topology(walkable, skeleton)
-    result = evacuate(topology, place_people(walkable, 5_000, zone=zone), place_exits(walkable, zone=zone))
-    result.time_to_clear_s(share=0.9)
+walkable = Walkable(build_scene(reconstruct_roads(skeleton), buildings=footprints))
+topology = build_topology(walkable, skeleton)
+result = evacuate(topology, place_people(walkable, 5_000, zone=zone), place_exits(walkable, zone=zone))
+result.time_to_clear_s(share=0.9)
 """
 
 from .city.buildings import generate_buildings

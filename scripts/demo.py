@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 from qgis.core import (
     QgsMapRendererSequentialJob,
@@ -49,8 +50,11 @@ def main() -> int:
     layers = [QgsVectorLayer(str(files[name]), label, "ogr") for name, label in LAYERS.items()]
     for layer in layers:
         layer.loadDefaultStyle()
-    draw_picture(layers, folder / "demo.png", "Map data © OpenStreetMap contributors" if given.map else "")
-    save_project(layers, folder / "demo.qgz")
+    from crowd_evacuation.ui.layers.timeline import Timeline
+
+    timeline = Timeline.of(layers[0])
+    draw_picture(layers, timeline, folder / "demo.png", "Map data © OpenStreetMap contributors" if given.map else "")
+    save_project(layers, timeline, folder / "demo.qgz")
     print(f"\nPicture: {folder / 'demo.png'}\nProject: {folder / 'demo.qgz'}")
     print("Open the project in QGIS, click the clock in the toolbar, and press play.")
     application.exitQgis()
@@ -65,11 +69,10 @@ def view_of(layers: list[QgsVectorLayer]) -> QgsRectangle:
     return extent
 
 
-def save_project(layers: list[QgsVectorLayer], path: Path) -> None:
-    from crowd_evacuation.ui.layers.timeline import Timeline
+def save_project(layers: list[QgsVectorLayer], timeline: Any, path: Path) -> None:
     from crowd_evacuation.ui.playback.controller import FRAMES_PER_S
 
-    project, timeline = QgsProject.instance(), Timeline.of(layers[0])
+    project = QgsProject.instance()
     project.setCrs(layers[0].crs())
     project.addMapLayers(layers, False)
     for layer in layers:
@@ -84,13 +87,12 @@ def save_project(layers: list[QgsVectorLayer], path: Path) -> None:
     project.write(str(path))
 
 
-def draw_picture(layers: list[QgsVectorLayer], path: Path, credit: str) -> None:
+def draw_picture(layers: list[QgsVectorLayer], timeline: Any, path: Path, credit: str) -> None:
     """The moment at which a fifth of those who get out have done so: by then the jams have formed."""
     from crowd_evacuation.ui.layers.styles import SPEED_CLASSES
-    from crowd_evacuation.ui.layers.timeline import Timeline
     from crowd_evacuation.ui.playback.controller import set_controller
 
-    timeline, controller, extent = Timeline.of(layers[0]), QgsTemporalNavigationObject(), view_of(layers)
+    controller, extent = QgsTemporalNavigationObject(), view_of(layers)
     arrivals_s = sorted(row["arrive_s"] for row in layers[1].getFeatures("status = 'evacuated'")) or [0]
     frame = int(arrivals_s[len(arrivals_s) // 5] / timeline.frame_interval_s)
     set_controller(controller, timeline)

@@ -13,8 +13,21 @@ from ..body import STANDING_CLEARANCE_M
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..shapes import LINE, POINT, POLYGON, Shape, coordinates, multiline, points, polygon_union, segments, shifted, single_parts
-from ..shapes import straight_lines, usable
+from ..shapes import (
+    LINE,
+    POINT,
+    POLYGON,
+    Shape,
+    coordinates,
+    multiline,
+    points,
+    polygon_union,
+    segments,
+    shifted,
+    single_parts,
+    straight_lines,
+    usable,
+)
 from . import tags
 from .walkable import Walkable
 
@@ -145,7 +158,7 @@ def _gate(walkable: Walkable, xy: Array, width_m: float) -> Shape:
     ahead_m, behind_m = walls.room_beside(spot + step, spot - step, tags.WIDEST_ROAD_M)
     is_door = width_m > 0 and norm(to_spot)[0] < AT_WALL_M
     chord_m = ahead_m + behind_m
-    way = 0 if is_door or chord_m.min() > WIDEST_GATE_M and norm(to_spot)[0] < AT_WALL_M else chord_m.argmin()
+    way = 0 if is_door or (chord_m.min() > WIDEST_GATE_M and norm(to_spot)[0] < AT_WALL_M) else chord_m.argmin()
     length_m = min(chord_m[way], width_m if width_m > 0 else WIDEST_GATE_M)
     start_m = np.clip(-length_m / 2, -behind_m[way], ahead_m[way] - length_m)
     direction = directions[:, [way]]
@@ -166,7 +179,7 @@ def _open_parts(walkable: Walkable, line: Shape) -> Array:
 
 
 def _threshold(walkable: Walkable, line: Shape) -> Shape:
-    """The line with every point moved to where a centre can be. It keeps clear of walls, so none is reached through one."""
+    """The line, moved to where a centre can be. It keeps clear of walls, so nobody reaches it through one."""
     parts = shapely.segmentize(single_parts(line, LINE)[0], STANDING_CLEARANCE_M)
     moved = shapely.transform(parts, lambda xy: walkable.nearest_standing_place(xy.T).T)
     start, end, _ = segments(moved)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
@@ -31,7 +32,12 @@ def write_sample_town(path: Path) -> None:
     for column in range(COLUMNS):
         is_main = column == MAIN_ROAD_COLUMN
         name = "North Road" if is_main else f"Alley {column + 1}"
-        town.way([(column, row) for row in range(ROWS + is_main)], highway="residential", name=name, width=4 if is_main else 3)
+        town.way(
+            [(column, row) for row in range(ROWS + is_main)],
+            highway="residential",
+            name=name,
+            width=4 if is_main else 3,
+        )
     for column, (name, width_m) in BRIDGES.items():
         town.way([(column, 0), (column, -1)], highway="footway", name=name, width=width_m, bridge="yes", layer=1)
         town.way([(column, -1), (column, -1.6)], highway="footway", width=width_m)
@@ -64,7 +70,7 @@ class _Town:
         self._nodes: dict[tuple[float, float], str] = {}
         self._ways: list[ElementTree.Element] = []
 
-    def way(self, places: list[tuple[float, float]], **tags: object) -> None:
+    def way(self, places: Sequence[tuple[float, float]], **tags: object) -> None:
         way = ElementTree.Element("way", id=str(len(self._ways) + 1))
         for place in places:
             ElementTree.SubElement(way, "nd", ref=self._nodes.setdefault(place, str(len(self._nodes) + 1)))
@@ -72,7 +78,7 @@ class _Town:
             ElementTree.SubElement(way, "tag", k=key, v=str(value))
         self._ways.append(way)
 
-    def ring(self, places: list[tuple[float, float]], **tags: object) -> None:
+    def ring(self, places: Sequence[tuple[float, float]], **tags: object) -> None:
         self.way([*places, places[0]], **tags)
 
     def save(self, path: Path) -> None:
@@ -80,7 +86,9 @@ class _Town:
         (west, south), (east, north) = (_degrees(BLOCK_M * corner) for corner in BOUNDS)
         ElementTree.SubElement(root, "bounds", minlon=west, minlat=south, maxlon=east, maxlat=north)
         for (x, y), number in self._nodes.items():
-            longitude, latitude = _degrees(BLOCK_M * (x, y) + (7 * np.sin(0.7 * y), 5 * np.sin(0.6 * x) * min(max(y, 0), 1)))
+            longitude, latitude = _degrees(
+                BLOCK_M * (x, y) + (7 * np.sin(0.7 * y), 5 * np.sin(0.6 * x) * min(max(y, 0), 1))
+            )
             ElementTree.SubElement(root, "node", id=number, lon=longitude, lat=latitude)
         root.extend(self._ways)
         ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

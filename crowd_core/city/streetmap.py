@@ -44,8 +44,9 @@ def read_street_map(
     window = None if extent is None else extent.buffer(EXTENT_MARGIN_M, join_style="mitre")
 
     def pick(layer: Features, is_wanted: Array, name: str, fields: str, dimension: int, clip: bool = True) -> Features:
-        chosen = layer.take(np.flatnonzero(is_wanted & (window is None or shapely.intersects(window, layer.shapes))))
-        chosen = usable(chosen, (dimension,), feedback)
+        chosen = usable(layer.take(np.flatnonzero(is_wanted)), (dimension,), feedback)
+        if window:
+            chosen = chosen.take(np.flatnonzero(shapely.intersects(window, chosen.shapes)))
         shapes = shapely.intersection(chosen.shapes, window) if clip and window else chosen.shapes
         parts, rows = single_parts(shapes, dimension)
         return Features(parts, {key: chosen.column(key)[rows] for key in ["osm_id", *fields.split()]}, name)
@@ -58,14 +59,18 @@ def read_street_map(
     is_building = tags.is_yes(polygons, "building")
     is_barrier = np.isin(lines.tags("barrier"), BARRIERS)
     barriers = pick(lines, is_barrier & (lines.texts("highway") == ""), "obstacles", "barrier layer", LINE)
-    fenced = pick(polygons, np.isin(polygons.tags("barrier"), BARRIERS) & ~is_building, "", "barrier layer", POLYGON, False)
+    fenced = pick(
+        polygons, np.isin(polygons.tags("barrier"), BARRIERS) & ~is_building, "", "barrier layer", POLYGON, False
+    )
     fences = fenced.take(np.arange(len(fenced)), shapely.boundary(fenced.shapes))
     is_water = (polygons.tags("natural") == "water") | (polygons.tags("waterway") == "riverbank")
     water = pick(polygons, is_water & ~tags.is_yes(polygons, "tunnel"), "obstacles", "", POLYGON)
     building_fields = "name building height building_levels min_height location"
     return StreetMap(
         roads=roads,
-        areas=pick(polygons, _is_walkable(polygons) & ~is_building, "areas", "name highway bridge tunnel layer", POLYGON),
+        areas=pick(
+            polygons, _is_walkable(polygons) & ~is_building, "areas", "name highway bridge tunnel layer", POLYGON
+        ),
         buildings=pick(polygons, is_building, "buildings", building_fields, POLYGON, False),
         obstacles=_with_openings(Features.joined([barriers, fences, water], "obstacles"), roads),
         entrances=pick(nodes, tags.is_yes(nodes, "entrance"), "entrances", "entrance", POINT),

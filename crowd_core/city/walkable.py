@@ -17,8 +17,19 @@ from ..body import STANDING_CLEARANCE_M
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..shapes import POLYGON, Shape, coordinates, multipolygon, points, polygon_union, rings, segments, shifted, single_parts
-from ..shapes import straight_lines, usable
+from ..shapes import (
+    POLYGON,
+    Shape,
+    coordinates,
+    multipolygon,
+    points,
+    polygon_union,
+    rings,
+    segments,
+    shifted,
+    straight_lines,
+    usable,
+)
 from . import tags
 from .walls import Walls
 

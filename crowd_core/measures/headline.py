@@ -47,7 +47,11 @@ def _who_did_not(result: Result) -> str:
 
 def _assumptions(result: Result) -> str:
     delay_s = result.crowd.delay_s
-    delay = f"departure delays of {clock(delay_s.min())} to {clock(delay_s.max())}" if delay_s.any() else "no departure delay"
+    delay = (
+        f"departure delays of {clock(delay_s.min())} to {clock(delay_s.max())}"
+        if delay_s.any()
+        else "no departure delay"
+    )
     share = _guessed_share(result.walkable.world_scene)
     widths = f"guessed widths for {max(share, 0.01):.0%} of the streets' length" if share else "the widths as given"
     return f"These times assume {delay}, and {widths}."

@@ -46,7 +46,9 @@ class Headway:
             values.take(rows, -1) for values in (ahead_m, aside_m, loss_mps, in_lane_from_m, heading)
         )
         turned = rotated(heading[:, None], COS[:, None], SIN[:, None])
-        turned_mps = (loss_mps * (COS[:, None, None] * ahead_m + SIN[:, None, None] * aside_m > in_lane_from_m)).max(axis=1)
+        turned_mps = (loss_mps * (COS[:, None, None] * ahead_m + SIN[:, None, None] * aside_m > in_lane_from_m)).max(
+            axis=1
+        )
         turned_mps = np.minimum(free_mps[rows] - turned_mps, _wall_speed_mps(turned, wall.take(rows)))
         best, each = (turned_mps * COS[:, None]).argmax(axis=0), np.arange(len(rows))
         best_mps = turned_mps[best, each]

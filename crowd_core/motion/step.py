@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 import numpy as np
 
 from ..arrays import Array, capped, dot, norm, slices
@@ -16,6 +18,7 @@ from .segment_grid import SegmentGrid
 from .walkers import Walkers
 from .walls import WallContacts
 
+Speed = TypeVar("Speed", float, Array)
 BLOCK_SIZE = 2048  # walkers whose working arrays fit in a core's cache
 AT_WALL_M = 0.06
 FACING_WALL_COS = 0.8
@@ -57,7 +60,7 @@ class Motion:
         move = capped(move, longest_m)
         return np.asarray(move * np.minimum(bodies.allowed_share(move), walls.allowed_share(move)))
 
-    def _reach_m(self, top_speed_mps: Array | float) -> Array | float:
+    def _reach_m(self, top_speed_mps: Speed) -> Speed:
         return RADIUS_M + top_speed_mps * self._review_s
 
     def _blocked(self, walkers: Walkers) -> Array:

@@ -76,7 +76,9 @@ def _sources_in_zone(
     shapes, level = shapely.make_valid(shapely.force_2d(layer.shapes)), tags.stated_levels(layer)
     inside = shapes
     if zone is not None:
-        inside = shapely.intersection(shapes, polygon_union(shapely.make_valid(shapely.force_2d(zone.shapes[zone.is_drawn()]))))
+        inside = shapely.intersection(
+            shapes, polygon_union(shapely.make_valid(shapely.force_2d(zone.shapes[zone.is_drawn()])))
+        )
     kept = np.flatnonzero(~shapely.is_empty(inside))
     if not len(kept):
         where = "" if zone is None else f" inside the zone '{zone.name}'"
@@ -89,16 +91,23 @@ def _sources_in_zone(
         copies = walkable.on_every_sheet(shapes[row], level[row])
         whole = _overlap(walkable.roomy, copies)
         rooms[row] = whole if zone is None else _overlap(room, copies)
-        inside_share[row] = rooms[row].area / whole.area if whole.area else inside[row].area / max(shapes[row].area, 1e-9)
+        inside_share[row] = (
+            rooms[row].area / whole.area if whole.area else inside[row].area / max(shapes[row].area, 1e-9)
+        )
     return layer.take(kept, inside[kept]), rooms[kept], inside_share[kept]
 
 
 def _overlap(large: Shape, small: Shape) -> Shape:
-    parts = [shapely.intersection(shapely.make_valid(shapely.clip_by_rect(large, *part.buffer(1, 1).bounds)), part) for part in small.geoms]
+    parts = [
+        shapely.intersection(shapely.make_valid(shapely.clip_by_rect(large, *part.buffer(1, 1).bounds)), part)
+        for part in small.geoms
+    ]
     return multipolygon(np.array(parts, object))
 
 
-def _head_counts(sources: Features, area_m2: Array, inside_share: Array, count: int | None, count_field: str | None) -> Array:
+def _head_counts(
+    sources: Features, area_m2: Array, inside_share: Array, count: int | None, count_field: str | None
+) -> Array:
     """People by source: its count field, else its `density`. A total is shared out in those proportions."""
     if count_field and not sources.has(count_field):
         raise InputError(f"Layer '{sources.name}' has no field '{count_field}'. Choose the field with the head count.")
@@ -107,10 +116,15 @@ def _head_counts(sources: Features, area_m2: Array, inside_share: Array, count: 
     is_point = shapely.get_dimensions(sources.shapes) == POINT
     if not np.isnan(stated).all():
         for row in np.flatnonzero(np.isnan(stated))[:1]:
-            raise InputError(f"{sources.label(row)} states no head count or density, though others do. Enter one, or 0.")
-        weights = stated
+            raise InputError(
+                f"{sources.label(row)} states no head count or density, though others do. Enter one, or 0."
+            )
+        weights: Array = stated
     elif count is None and (count_field or not is_point.all()):
-        raise InputError(f"Layer '{sources.name}' does not say how many people it holds. Give a number, a count field or a 'density'.")
+        raise InputError(
+            f"Layer '{sources.name}' does not say how many people it holds. "
+            "Give a number of people, a field with the head count, or a field 'density'."
+        )
     else:
         weights = area_m2 if area_m2.any() and not is_point.any() else np.ones(len(sources))
     total = weights.sum() if count is None or not weights.any() else count

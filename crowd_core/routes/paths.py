@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
 from ..arrays import Array, norm, ragged_range, slices
-from ..body import SIGHT_CLEARANCE_M
+from ..body import EDGE_CLEARANCE_M, SIGHT_CLEARANCE_M
 from ..city.exits import Exits
 from ..city.walkable import Walkable
 from ..feedback import SILENT, Feedback
@@ -68,7 +68,7 @@ def shortest_paths(topology: Topology, exits: Exits) -> Paths:
     goal_xy = exits.threshold_start[:, threshold] + span[:, threshold] * rank / (counts[threshold] - 1)
 
     near = cKDTree(goal_xy.T).sparse_distance_matrix(cKDTree(topology.xy.T), reach_m, output_type="ndarray")
-    near = near[walkable.walls.is_clear(goal_xy[:, near["i"]], topology.xy[:, near["j"]], SIGHT_CLEARANCE_M)]
+    near = near[walkable.walls.is_clear(goal_xy[:, near["i"]], topology.xy[:, near["j"]], EDGE_CLEARANCE_M)]
     xy, goal_count = np.hstack([goal_xy, topology.xy]), len(threshold)
     edges = np.hstack([topology.edges + goal_count, [near["i"], near["j"] + goal_count]])
     graph = csr_matrix((np.append(length_m, near["v"]) + HOP_COST_M, tuple(edges)), shape=(xy.shape[1],) * 2)

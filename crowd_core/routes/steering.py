@@ -61,8 +61,11 @@ class Steering:
             landing = paths.landing[course.goal[rows]]
             is_there = shapely.intersects_xy(paths.walkable.landings[landing], *self._atlas_xy(course, rows))
             rows, landing = rows[is_there], landing[is_there]
-            course.sheet[rows] = paths.walkable.landing_to[landing]
-            course.goal[rows] = paths.onward[course.goal[rows]]
+            # A wall on the other level may stand between this spot and the vertex.
+            sheet, twin = paths.walkable.landing_to[landing], paths.onward[course.goal[rows]]
+            there = paths.walkable.atlas_xy(course.xy[:, rows], sheet)
+            changes = paths.walkable.walls.is_clear(there, paths.xy[:, twin], SIGHT_CLEARANCE_M)
+            course.sheet[rows[changes]], course.goal[rows[changes]] = sheet[changes], twin[changes]
 
     def _passing(self, course: Course, rows: Array, is_lost: Array) -> Array:
         """Those of the rows who are through their portal."""
@@ -108,10 +111,11 @@ class Steering:
             course.heading[:, rows] = self.first_heading(course.xy[:, rows], course.goal[rows])
 
     def _find_way(self, course: Course, rows: Array) -> None:
-        if len(rows):
+        """Make for the goal itself. Only those who cannot see it take another, or they could go back and forth."""
+        course.is_direct[rows] = True
+        if len(rows := rows[~self._sees(course, rows, course.goal[rows])]):
             vertex = self.paths.best_vertex(self._atlas_xy(course, rows))
-            found = rows[vertex >= 0]
-            course.goal[found], course.is_direct[found] = vertex[vertex >= 0], True
+            course.goal[rows[vertex >= 0]] = vertex[vertex >= 0]
 
     def _aim(self, course: Course) -> None:
         """Keep each heading unless it misses the portal, so nobody fights back to a line that they were pushed off."""
@@ -132,10 +136,13 @@ class Steering:
         return np.asarray(cross(forward, offset) + to_go_m * cross(forward, heading))
 
     def _sees_next(self, course: Course, rows: Array) -> Array:
+        return self._sees(course, rows, self.paths.onward[course.goal[rows]])
+
+    def _sees(self, course: Course, rows: Array, vertex: Array) -> Array:
         if not len(rows):
             return np.zeros(0, bool)
-        next_xy = self.paths.xy.take(self.paths.onward[course.goal[rows]], 1)
-        return self.paths.walkable.walls.is_clear(self._atlas_xy(course, rows), next_xy, SIGHT_CLEARANCE_M)
+        walls = self.paths.walkable.walls
+        return walls.is_clear(self._atlas_xy(course, rows), self.paths.xy.take(vertex, 1), SIGHT_CLEARANCE_M)
 
     def _atlas_xy(self, course: Course, rows: Array) -> Array:
         return self.paths.walkable.atlas_xy(course.xy.take(rows, 1), course.sheet[rows])

@@ -62,7 +62,7 @@ class Result:
             person=np.arange(1, len(self.status) + 1),
             status=self.status,
             level=np.where(crowd.is_placed, walkable.levels[walkable.sheet_of(crowd.xy)], np.array(None)),
-            exit=np.append(self.exits.names, None)[self.exit],
+            exit=np.append(self.exits.names, np.array(None))[self.exit],
             depart_s=self.depart_s.round(3),
             arrive_s=self.arrive_s.round(3),
             distance_m=self.distance_m.round(2),

@@ -25,6 +25,7 @@ REVIEW_S = 0.3
 REVIEW_MOVE_M = 0.9  # the fastest walker's, so that neighbour lists hold for runners too
 REVIEWS_BETWEEN_SORTS = 30
 STALL_S = 180.0
+PROGRESS_M = 0.3
 
 
 class Simulation:
@@ -40,7 +41,8 @@ class Simulation:
         walkable = topology.walkable
         self._paths = paths = shortest_paths(topology, exits)
         feedback.progress(0.2)
-        steering = Steering(paths, open_portals(paths, exits))
+        self._portals = open_portals(paths, exits)
+        steering = Steering(paths, self._portals)
         self.result = result = _at_the_start(topology, crowd, exits)
 
         people = np.flatnonzero(result.status == INSIDE)
@@ -53,7 +55,9 @@ class Simulation:
 
         goal = first_goal[people]
         self._least_remaining_m = np.zeros(len(first_goal))
-        self._least_remaining_m[people] = route_m = paths.remaining_m[goal] + norm(paths.xy[:, goal] - crowd.xy[:, people])
+        self._least_remaining_m[people] = route_m = paths.remaining_m[goal] + norm(
+            paths.xy[:, goal] - crowd.xy[:, people]
+        )
         self._route_m, self._covered_m = max(route_m.sum(), 1.0), 0.0
 
         top_mps = TOP_SPEED_RATIO * crowd.speed_mps.max()
@@ -136,10 +140,11 @@ class Simulation:
         self.walkers = walkers
 
     def _note_progress(self) -> None:
-        """Progress is a goal nearer to the exit than any before. It is finite, so every run ends."""
-        person = self.walkers.person
-        gained_m = self._least_remaining_m[person] - self._paths.remaining_m[self.walkers.goal]
-        if len(rows := np.flatnonzero(gained_m > 1e-6)):
+        """Progress is getting a stride nearer to the exit than ever before. It is finite, so every run ends."""
+        person, goal = self.walkers.person, self.walkers.goal
+        remaining_m = self._paths.remaining_m[goal] + norm(self._portals.xy.take(goal, 1) - self.walkers.xy)
+        gained_m = self._least_remaining_m[person] - remaining_m
+        if len(rows := np.flatnonzero(gained_m > PROGRESS_M)):
             self._least_remaining_m[person[rows]] -= gained_m[rows]
             self._covered_m += gained_m[rows].sum()
             self._last_progress_s = self.t_s
@@ -149,9 +154,8 @@ class Simulation:
             return Ending.CLEARED
         if self.t_s + self.step_s > self._limit_s + 1e-6:
             return Ending.TIME_LIMIT
-        # The slowest walker must have had time for the longest edge, and those who leave later must get their turn.
-        patience_s = STALL_S + self._paths.reach_m / self.walkers.free_speed_mps.min(initial=np.inf)
-        return Ending.STALLED if self.t_s - max(self._last_progress_s, self._entry.last_s) > patience_s else None
+        # Those who set off later must get their turn.
+        return Ending.STALLED if self.t_s - max(self._last_progress_s, self._entry.last_s) > STALL_S else None
 
     def _finish(self, ending: Ending) -> None:
         result, walkers = self.result, self.walkers

@@ -55,10 +55,12 @@ class CrowdAlgorithm(QgsProcessingAlgorithm):
         for definition in self.definitions():
             (self.addParameter if hasattr(definition, "defaultValue") else self.addOutput)(definition)
 
-    def processAlgorithm(self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any) -> dict[str, Any]:
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any
+    ) -> dict[str, Any]:
         try:
-            # GEOS leaves the processor's "invalid" flag set after sound operations, and numpy would warn of each.
-            with Job(self, parameters, context, feedback or QgsProcessingFeedback()) as job, np.errstate(invalid="ignore"):
+            # GEOS leaves the processor's error flags set after sound operations, and numpy would warn of each.
+            with Job(self, parameters, context, feedback or QgsProcessingFeedback()) as job, np.errstate(all="ignore"):
                 job.open_outputs()
                 self.work(job)
                 return job.publish()

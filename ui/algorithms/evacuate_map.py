@@ -18,8 +18,8 @@ from .running import read_settings, run, run_definitions
 class EvacuateMap(CrowdAlgorithm):
     """From an OpenStreetMap file to a crowd that plays, in one go. Choose a map and a number of people.
 
-    People start on the streets and squares. With no zone and no exits they leave the extent, else the bounds of the file.
-    Afterwards, open the Temporal Controller panel and press play.
+    People start on the streets and squares. With no zone and no exits they leave the extent,
+    else the bounds of the file. Afterwards, open the Temporal Controller panel and press play.
     """
 
     ID = "evacuatemap"

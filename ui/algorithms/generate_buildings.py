@@ -23,7 +23,9 @@ class GenerateBuildings(CrowdAlgorithm):
 
     def definitions(self) -> Iterator[Any]:
         yield p.layer("INPUT", "Footprints", [p.POLYGONS], "Building outlines. Their fields are kept.", optional=False)
-        yield p.output("OUTPUT", "Buildings", p.POLYGONS, "Closed solids, which also serve as footprints.", optional=False)
+        yield p.output(
+            "OUTPUT", "Buildings", p.POLYGONS, "Closed solids, which also serve as footprints.", optional=False
+        )
 
     def work(self, job: Job) -> None:
         solids = generate_buildings(job.layer("INPUT", job.feedback.stage(0, 0.3)), job.feedback)

@@ -7,7 +7,12 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsCoordinateReferenceSystem, QgsProcessingContext, QgsProcessingFeatureSourceDefinition, QgsProviderRegistry
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProviderRegistry,
+)
 
 from ...crowd_core import Features, Feedback, InputError
 from ...crowd_core.run.frames import Recorder
@@ -21,7 +26,9 @@ from ..layers.writing import FrameWriter, write_features
 
 
 class Job(ExitStack):
-    def __init__(self, algorithm: Any, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any) -> None:
+    def __init__(
+        self, algorithm: Any, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any
+    ) -> None:
         super().__init__()
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
         self.crs: QgsCoordinateReferenceSystem | None = None  # that of the first layer read
@@ -75,7 +82,10 @@ class Job(ExitStack):
                 self.callback(new.discard_draft)
                 for other in self._destinations.values():
                     if new.file and other.file and new.replaces(other.file, other.table if other.is_table else None):
-                        raise InputError(f"'{new.label}' and '{other.label}' would both be saved as '{new.file}'. Give each its own file or table.")
+                        raise InputError(
+                            f"'{new.label}' and '{other.label}' would both be saved as '{new.file}'. "
+                            "Give each its own file or table."
+                        )
                 self._destinations[name] = new
 
     def wants(self, name: str) -> bool:
@@ -84,7 +94,9 @@ class Job(ExitStack):
     def write(self, name: str, features: Features, look: styles.Look, feedback: Feedback | None = None) -> None:
         if destination := self._destinations.get(name):
             feedback = feedback or self.feedback.unmeasured()
-            write_features(destination.draft, destination.table, self.crs, look.geometry_type, features, feedback.stage(0, 0.6))
+            write_features(
+                destination.draft, destination.table, self.crs, look.geometry_type, features, feedback.stage(0, 0.6)
+            )
             destination.prepare(look.qml(), is_timed=False)
             self._written[name] = look
 
@@ -95,7 +107,10 @@ class Job(ExitStack):
             yield None
             return
         if not destination.plays_well:
-            self.feedback.warn(f"'{destination.label}' will not play well: only a GeoPackage keeps indexed times to the millisecond. Save it as .gpkg to play it.")
+            self.feedback.warn(
+                f"'{destination.label}' will not play well: only a GeoPackage keeps indexed times "
+                "to the millisecond. Save it as .gpkg to play it."
+            )
         with closing(FrameWriter(destination.draft, destination.table, self.crs)) as writer:
             yield writer.record
             writer.finish()
@@ -126,7 +141,10 @@ class Job(ExitStack):
         parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()) if layer else {}
         for destination in self._destinations.values():
             if parts.get("path") and destination.replaces(Path(parts["path"]), parts.get("layerName") or None):
-                raise InputError(f"'{destination.label}' would overwrite the input layer '{layer.name()}'. Save it under another name.")
+                raise InputError(
+                    f"'{destination.label}' would overwrite the input layer '{layer.name()}'. "
+                    "Save it under another name."
+                )
 
     def _report(self, share: float) -> None:
         if (percent := int(100 * share)) > self._percent:

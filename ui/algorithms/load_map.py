@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import shapely
-from qgis.core import QgsCoordinateTransform, QgsCsException, QgsGeometry, QgsProcessingParameterExtent, QgsProcessingParameterFile
+from qgis.core import (
+    QgsCoordinateTransform,
+    QgsCsException,
+    QgsGeometry,
+    QgsProcessingParameterExtent,
+    QgsProcessingParameterFile,
+)
 
 from ...crowd_core import Feedback, InputError
 from ...crowd_core.city.streetmap import EXTENT_MARGIN_M, StreetMap, read_street_map
@@ -69,12 +75,14 @@ def load_map(job: Job, feedback: Feedback) -> StreetMap:
     job.crs = file.utm
     (nodes, lines, polygons), header_bounds = file.projected(job.crs)
     town = read_street_map(nodes, lines, polygons, _extent(job, job.crs), header_bounds, feedback.stage(0.7, 1))
-    feedback.note(f"Read {len(town.roads):,} walkable ways and {len(town.buildings):,} buildings into {job.crs.authid()}.")
+    feedback.note(
+        f"Read {len(town.roads):,} walkable ways and {len(town.buildings):,} buildings into {job.crs.authid()}."
+    )
     return town
 
 
 def _extent(job: Job, crs: Any) -> Shape | None:
-    """An extent that states no CRS is in that of the project, as everywhere in Processing; with no project, in degrees."""
+    """An extent that states no CRS is in the project's, as everywhere in Processing; else in degrees."""
     if not job.is_given("EXTENT"):
         return None
     algorithm, own_crs = job.algorithm, job.algorithm.parameterAsExtentCrs(job.parameters, "EXTENT", job.context)
@@ -83,7 +91,9 @@ def _extent(job: Job, crs: Any) -> Shape | None:
         raise InputError("The extent has no area. Give it as west,east,south,north, followed by its CRS in brackets.")
     outline = QgsGeometry.fromRect(box).densifyByCount(8)
     try:
-        outline.transform(QgsCoordinateTransform(own_crs if own_crs.isValid() else wgs84(), crs, job.context.transformContext()))
+        outline.transform(
+            QgsCoordinateTransform(own_crs if own_crs.isValid() else wgs84(), crs, job.context.transformContext())
+        )
     except QgsCsException as error:
         raise InputError("The extent does not fit its CRS. Check the CRS in brackets after it.") from error
     return shapely.from_wkb(outline.asWkb().data())

@@ -31,13 +31,17 @@ def layer(name: str, label: str, types: list[Any], help_text: str, optional: boo
 
 
 def field(name: str, label: str, of_layer: str, help_text: str) -> Any:
-    return explained(QgsProcessingParameterField(name, label, parentLayerParameterName=of_layer, optional=True), help_text)
+    return explained(
+        QgsProcessingParameterField(name, label, parentLayerParameterName=of_layer, optional=True), help_text
+    )
 
 
-def number(name: str, label: str, default: float | None, help_text: str, advanced: bool = False, whole: bool = False) -> Any:
-    """The engine checks the range, because it can say what is wrong."""
+def number(
+    name: str, label: str, default: float | None, help_text: str, advanced: bool = False, whole: bool = False
+) -> Any:
+    """The engine checks the rest of the range, because it can say what is wrong."""
     kind = QgsProcessingParameterNumber.Type.Integer if whole else QgsProcessingParameterNumber.Type.Double
-    parameter = QgsProcessingParameterNumber(name, label, kind, default, optional=True)
+    parameter = QgsProcessingParameterNumber(name, label, kind, default, optional=True, minValue=0)
     parameter.setMetadata({"widget_wrapper": {"decimals": 0 if whole else 3}})
     return explained(parameter, help_text, advanced)
 
@@ -48,7 +52,9 @@ def output(name: str, label: str, kind: Any, help_text: str, optional: bool = Tr
 
 
 def scene() -> Any:
-    return layer("SCENE", "Scene", [POLYGONS], "Walkable polygons: from 'Build scene', or drawn by hand.", optional=False)
+    return layer(
+        "SCENE", "Scene", [POLYGONS], "Walkable polygons: from 'Build scene', or drawn by hand.", optional=False
+    )
 
 
 def zone() -> Any:

@@ -26,11 +26,22 @@ class ReconstructRoads(CrowdAlgorithm):
 
     def definitions(self) -> Iterator[Any]:
         yield p.layer("INPUT", "Road centre lines", [p.LINES], "The skeleton of the street network.", optional=False)
-        yield p.field("WIDTH_FIELD", "Field with the width", "INPUT", "In metres unless it names a unit. If empty, 'width' is read.")
-        yield p.number("DEFAULT_WIDTH", "Default width (m)", DEFAULT_WIDTH_M, "For roads with no width, lanes or known class.")
-        yield p.output("OUTPUT", "Road polygons", p.POLYGONS, "One polygon for each line, and the landings.", optional=False)
+        yield p.field(
+            "WIDTH_FIELD",
+            "Field with the width",
+            "INPUT",
+            "In metres unless it names a unit. If empty, 'width' is read.",
+        )
+        yield p.number(
+            "DEFAULT_WIDTH", "Default width (m)", DEFAULT_WIDTH_M, "For roads with no width, lanes or known class."
+        )
+        yield p.output(
+            "OUTPUT", "Road polygons", p.POLYGONS, "One polygon for each line, and the landings.", optional=False
+        )
 
     def work(self, job: Job) -> None:
         skeleton = job.layer("INPUT", job.feedback.stage(0, 0.2))
-        roads = reconstruct_roads(skeleton, job.text("WIDTH_FIELD"), job.number("DEFAULT_WIDTH"), job.feedback.stage(0.2, 0.8))
+        roads = reconstruct_roads(
+            skeleton, job.text("WIDTH_FIELD"), job.number("DEFAULT_WIDTH"), job.feedback.stage(0.2, 0.8)
+        )
         job.write("OUTPUT", roads, styles.ROAD_POLYGONS)

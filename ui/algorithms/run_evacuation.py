@@ -24,9 +24,13 @@ class RunEvacuation(CrowdAlgorithm):
 
     def definitions(self) -> Iterator[Any]:
         yield from (p.scene(), p.exits(), p.zone())
-        yield p.layer("PEOPLE", "People", [p.POINTS], "One point for each person. Their fields are kept in the outcomes.")
+        yield p.layer(
+            "PEOPLE", "People", [p.POINTS], "One point for each person. Their fields are kept in the outcomes."
+        )
         yield p.count()
-        yield p.layer("TOPOLOGY", "Path topology", [p.LINES], "The edges from 'Build path topology'. If empty, it is built.")
+        yield p.layer(
+            "TOPOLOGY", "Path topology", [p.LINES], "The edges from 'Build path topology'. If empty, it is built."
+        )
         yield from run_definitions()
 
     def work(self, job: Job) -> None:
@@ -38,7 +42,9 @@ class RunEvacuation(CrowdAlgorithm):
         if job.is_given("PEOPLE"):
             people = job.layer("PEOPLE", stage(0.05, 0.07))
         else:
-            people = place_people(walkable, job.number("COUNT"), zone=zone, seed=settings.seed, feedback=stage(0.05, 0.07))
+            people = place_people(
+                walkable, job.number("COUNT"), zone=zone, seed=settings.seed, feedback=stage(0.05, 0.07)
+            )
         if job.is_given("TOPOLOGY"):
             topology = read_topology(walkable, job.layer("TOPOLOGY", stage(0.07, 0.13)), stage(0.13, 0.15))
         else:

@@ -18,12 +18,37 @@ from .job import Job
 SHARES = {"T50": 0.5, "T90": 0.9, "T100": 1.0}
 # Parameter: the field of Settings, the label, the help, and whether it is for experts.
 SETTINGS = {
-    "SPEED_MEAN": ("speed_mean_mps", "Mean walking speed (m/s)", "For people with no 'speed_mps'. From Weidmann 1993.", False),
-    "SPEED_SD": ("speed_sd_mps", "Spread of speeds (m/s)", "The standard deviation of a truncated normal distribution.", False),
-    "TIME_LIMIT": ("time_limit_s", "Time limit (s)", "If empty, the run lasts until all are out who can get out.", False),
-    "FRAME_INTERVAL": ("frame_interval_s", "Time between frames (s)", "If empty, it is chosen to give about 2 million points or fewer.", True),
+    "SPEED_MEAN": (
+        "speed_mean_mps",
+        "Mean walking speed (m/s)",
+        "For people with no 'speed_mps'. From Weidmann 1993.",
+        False,
+    ),
+    "SPEED_SD": (
+        "speed_sd_mps",
+        "Spread of speeds (m/s)",
+        "The standard deviation of a truncated normal distribution.",
+        False,
+    ),
+    "TIME_LIMIT": (
+        "time_limit_s",
+        "Time limit (s)",
+        "If empty, the run lasts until all are out who can get out.",
+        False,
+    ),
+    "FRAME_INTERVAL": (
+        "frame_interval_s",
+        "Time between frames (s)",
+        "If empty, it is chosen to give about 2 million points or fewer.",
+        True,
+    ),
     "TIME_STEP": ("time_step_s", "Time step (s)", "A step over 0.1 s is split.", True),
-    "EXIT_FLOW": ("exit_flow_per_m_s", "Greatest flow at an exit (persons/m/s)", "As measured at doors (Seyfried et al. 2009).", True),
+    "EXIT_FLOW": (
+        "exit_flow_per_m_s",
+        "Greatest flow at an exit (persons/m/s)",
+        "As measured at doors (Seyfried et al. 2009).",
+        True,
+    ),
 }
 
 
@@ -31,11 +56,17 @@ def run_definitions() -> Iterator[Any]:
     yield p.seed()
     for name, (setting, label, help_text, advanced) in SETTINGS.items():
         yield p.number(name, label, getattr(Settings(), setting), help_text, advanced)
-    yield p.output("OUTPUT", "Crowd", p.POINTS, "A point for each person at each frame. It plays in the Temporal Controller.")
-    yield p.output("OUTCOMES", "Outcomes", p.POINTS, "A point for each person at their start, with what became of them.")
+    yield p.output(
+        "OUTPUT", "Crowd", p.POINTS, "A point for each person at each frame. It plays in the Temporal Controller."
+    )
+    yield p.output(
+        "OUTCOMES", "Outcomes", p.POINTS, "A point for each person at their start, with what became of them."
+    )
     yield p.output("USED_EXITS", "Exits", p.LINES, "Every exit as the run placed it, with the number who took it.")
     yield from (QgsProcessingOutputNumber(status.upper(), f"People: {status}") for status in STATUSES)
-    yield from (QgsProcessingOutputNumber(name, f"Time until {share:.0%} are out (s)") for name, share in SHARES.items())
+    yield from (
+        QgsProcessingOutputNumber(name, f"Time until {share:.0%} are out (s)") for name, share in SHARES.items()
+    )
     yield QgsProcessingOutputString("HEADLINE", "The result in words")
 
 

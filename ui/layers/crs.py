@@ -23,7 +23,9 @@ def wgs84() -> QgsCoordinateReferenceSystem:
 
 
 def utm_zone(longitude: float, latitude: float) -> QgsCoordinateReferenceSystem:
-    return QgsCoordinateReferenceSystem(f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6) % 60}")
+    return QgsCoordinateReferenceSystem(
+        f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6) % 60}"
+    )
 
 
 def metric_crs(crs: QgsCoordinateReferenceSystem, extent: QgsRectangle, name: str) -> QgsCoordinateReferenceSystem:

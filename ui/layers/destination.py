@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -33,7 +32,9 @@ class Destination:
     def __init__(self, definition: Any, value: Any, context: QgsProcessingContext) -> None:
         self._definition, self._value, self._context = definition, value, context
         sink = value.sink if isinstance(value, QgsProcessingOutputLayerDefinition) else value
-        self._text = text = sink.valueAsString(context.expressionContext())[0] if isinstance(sink, QgsProperty) else str(sink)
+        self._text = text = (
+            sink.valueAsString(context.expressionContext())[0] if isinstance(sink, QgsProperty) else str(sink)
+        )
         self.label, self.table, self.file = definition.description(), definition.name().lower(), None
         self.is_temporary = text in (QgsProcessing.TEMPORARY_OUTPUT, "") or text.startswith("memory:")
         self.is_table = False
@@ -46,14 +47,20 @@ class Destination:
             self.file, self.table, self.is_table = Path(uri.database()), uri.table() or self.table, True
         elif not (address and len(provider) > 2 and provider.isalnum()):
             self.file = Path(text) if Path(text).suffix else Path(f"{text}.gpkg")
-            self.table = self.file.stem if self.file.stem.isidentifier() and not self.file.stem.startswith(("gpkg", "sqlite_")) else self.table
+            self.table = (
+                self.file.stem
+                if self.file.stem.isidentifier() and not self.file.stem.startswith(("gpkg", "sqlite_"))
+                else self.table
+            )
         self._driver = self.file and QgsVectorFileWriter.driverForExtension(self.file.suffix.lower())
         if self.file and (not self._driver or self.file.is_dir()):
             raise InputError(f"'{self.label}' cannot be saved as '{self.file}'. Give a file name that ends in .gpkg.")
         try:
             self._folder = Path(tempfile.mkdtemp(prefix=".crowd-", dir=self.file and self.file.parent))
         except OSError as error:
-            raise InputError(f"'{self.label}' cannot be saved as '{text}': {error.strerror}. Choose another folder.") from error
+            raise InputError(
+                f"'{self.label}' cannot be saved as '{text}': {error.strerror}. Choose another folder."
+            ) from error
         self.draft = self._folder / "draft.gpkg"
         self._ready = self._folder / "ready"
 
@@ -78,8 +85,16 @@ class Destination:
             dress(self.draft, self.table, style_qml, self._indexed)
             self.draft.rename(ready)
         else:
-            options = ["GEOMETRY=AS_WKT"] if self._driver == "CSV" else ["ENCODING=UTF-8"] if self._driver == "ESRI Shapefile" else []
-            checked(gdal.VectorTranslate(str(ready), str(self.draft), format=self._driver, layerCreationOptions=options))
+            options = (
+                ["GEOMETRY=AS_WKT"]
+                if self._driver == "CSV"
+                else ["ENCODING=UTF-8"]
+                if self._driver == "ESRI Shapefile"
+                else []
+            )
+            checked(
+                gdal.VectorTranslate(str(ready), str(self.draft), format=self._driver, layerCreationOptions=options)
+            )
             ready.with_suffix(".qml").write_text(style_qml, encoding="utf-8")
 
     def publish(self) -> str:
@@ -88,20 +103,30 @@ class Destination:
             return self._through_sink()
         if self.is_table:
             mode = "overwrite" if self.file.exists() else None
-            checked(gdal.VectorTranslate(str(self.file), str(self.draft), format="GPKG", accessMode=mode, layerCreationOptions=["SPATIAL_INDEX=NO"]))
+            checked(
+                gdal.VectorTranslate(
+                    str(self.file),
+                    str(self.draft),
+                    format="GPKG",
+                    accessMode=mode,
+                    layerCreationOptions=["SPATIAL_INDEX=NO"],
+                )
+            )
             dress(self.file, self.table, self._style, self._indexed)
         else:
             for journal in ("-wal", "-shm"):  # of the file that is replaced; SQLite would apply them to the new one
                 Path(f"{self.file}{journal}").unlink(missing_ok=True)
             for ready in self._ready.iterdir():
-                os.replace(ready, self.file.parent / ready.name)
+                ready.replace(self.file.parent / ready.name)
         key = f"{self.file}|layername={self.table}" if self.is_table else str(self.file)
         if self.is_temporary:
             layer = QgsVectorLayer(key, self.label, "ogr")
             layer.loadDefaultStyle()
             key = self._context.temporaryLayerStore().addMapLayer(layer).id()
         if project := getattr(self._value, "destinationProject", None):
-            details = QgsProcessingContext.LayerDetails(self._value.destinationName or self.label, project, self._definition.name())
+            details = QgsProcessingContext.LayerDetails(
+                self._value.destinationName or self.label, project, self._definition.name()
+            )
             self._context.addLayerToLoadOnCompletion(key, details)
         return key
 

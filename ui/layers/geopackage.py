@@ -81,7 +81,9 @@ class GeoPackageWriter:
     def finish(self) -> None:
         database = self._database
         if np.isfinite(self._low).all():
-            database.execute("UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?", [*self._low, *self._high])
+            database.execute(
+                "UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?", [*self._low, *self._high]
+            )
         database.execute("UPDATE gpkg_ogr_contents SET feature_count = ?", [self._count])
         for statement in self._triggers.values():
             database.execute(statement)
@@ -112,10 +114,13 @@ def dress(path: Path, table: str, style_qml: str, indexed_field: str | None) -> 
     del source
     with closing(sqlite3.connect(path)) as database, database:
         if indexed_field:
-            database.execute(f"CREATE INDEX {quoted(f'{table}_{indexed_field}')} ON {quoted(table)} ({quoted(indexed_field)})")
+            database.execute(
+                f"CREATE INDEX {quoted(f'{table}_{indexed_field}')} ON {quoted(table)} ({quoted(indexed_field)})"
+            )
         database.execute("DELETE FROM layer_styles WHERE f_table_name = ?", [table])
         database.execute(
-            f"INSERT INTO layer_styles ({_STYLE_TEXTS.replace(' ', ', ')}, useAsDefault) VALUES ('', '', ?, ?, ?, ?, '', 1)",
+            f"INSERT INTO layer_styles ({_STYLE_TEXTS.replace(' ', ', ')}, useAsDefault) "
+            "VALUES ('', '', ?, ?, ?, ?, '', 1)",
             [table, GEOMETRY_COLUMN, table, style_qml],
         )
 

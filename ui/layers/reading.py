@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime
 
 from ...crowd_core import Features, Feedback, InputError
 
-_PLAIN = {
+_PLAIN: dict[type, Callable[[Any], Any]] = {
     QDate: lambda value: value.toPyDate() if value.isValid() else None,
     QDateTime: lambda value: value.toPyDateTime() if value.isValid() else None,
     QTime: lambda value: value.toString(Qt.DateFormat.ISODate) or None,
@@ -82,6 +83,7 @@ def _column(values: tuple[Any, ...]) -> Any:
         return np.array(values)
     if not kinds <= _PYTHON_TYPES:  # Qt's values, and its NULL
         values = tuple(
-            value if type(value) in _PYTHON_TYPES else _PLAIN.get(type(value), lambda _: None)(value) for value in values
+            value if type(value) in _PYTHON_TYPES else _PLAIN.get(type(value), lambda _: None)(value)
+            for value in values
         )
     return np.array(values, object)

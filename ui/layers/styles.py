@@ -87,7 +87,9 @@ def _by_speed() -> QgsGraduatedSymbolRenderer:
 def _by_status() -> QgsCategorizedSymbolRenderer:
     """Only those left behind show at first; the others' starts would be mistaken for the crowd."""
     categories = [QgsRendererCategory(name, _dot(colour, 2.0, "diamond"), name) for name, colour in LEFT_BEHIND.items()]
-    return QgsCategorizedSymbolRenderer("status", [QgsRendererCategory("evacuated", _dot("#1b7f4d", 1.1), "evacuated", False), *categories])
+    return QgsCategorizedSymbolRenderer(
+        "status", [QgsRendererCategory("evacuated", _dot("#1b7f4d", 1.1), "evacuated", False), *categories]
+    )
 
 
 def _by_level() -> QgsRuleBasedRenderer:

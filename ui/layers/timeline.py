@@ -1,11 +1,18 @@
-"""A run's time as the Temporal Controller sees it. Every run starts at one midnight, so the clock reads as elapsed time."""
+"""A run's time as the Temporal Controller sees it. It starts at midnight, so the clock reads as elapsed time."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from qgis.core import QgsDateTimeRange, QgsInterval, QgsMapLayer, QgsUnitTypes, QgsVectorLayer, QgsVectorLayerTemporalProperties
+from qgis.core import (
+    QgsDateTimeRange,
+    QgsInterval,
+    QgsMapLayer,
+    QgsUnitTypes,
+    QgsVectorLayer,
+    QgsVectorLayerTemporalProperties,
+)
 from qgis.PyQt.QtCore import QDateTime, Qt
 
 TIME_FIELD = "time"

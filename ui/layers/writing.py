@@ -19,7 +19,14 @@ from .geopackage import FIELD_TYPES, GEOMETRY_COLUMN, GeoPackageWriter
 from .timeline import TIME_FIELD, timestamp
 
 ROWS_AT_ONCE = 50_000
-FRAME_FIELDS = {"person": int, "t_s": float, "level": int, "speed_mps": float, "heading_deg": float, TIME_FIELD: datetime}
+FRAME_FIELDS = {
+    "person": int,
+    "t_s": float,
+    "level": int,
+    "speed_mps": float,
+    "heading_deg": float,
+    TIME_FIELD: datetime,
+}
 # The type of a field that has no values to tell it by.
 EMPTY_FIELD_TYPES = {"level": int, "joins_level": int}
 
@@ -30,12 +37,23 @@ class FrameWriter(GeoPackageWriter):
 
     def record(self, frame: Frame) -> None:
         speed_mps, heading_deg = frame.speed_mps.astype(float).round(2), frame.heading_deg.round() % 360
-        columns = [frame.person.tolist(), repeat(frame.t_s), frame.level.tolist(), speed_mps.tolist(), heading_deg.tolist()]
+        columns = [
+            frame.person.tolist(),
+            repeat(frame.t_s),
+            frame.level.tolist(),
+            speed_mps.tolist(),
+            heading_deg.tolist(),
+        ]
         self.add_points(frame.xy, [*columns, repeat(timestamp(frame.t_s))])
 
 
 def write_features(
-    path: Path, table: str, crs: QgsCoordinateReferenceSystem, geometry_type: int, features: Features, feedback: Feedback
+    path: Path,
+    table: str,
+    crs: QgsCoordinateReferenceSystem,
+    geometry_type: int,
+    features: Features,
+    feedback: Feedback,
 ) -> None:
     fields = _storable_fields(features)
     types = {name: _field_type(name, values) for name, values in fields.items()}

@@ -1,0 +1,111 @@
+"""Faults that users of other crowd simulators report, each as a small scene. `simulate` checks every run's rules."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from shapely import Point, Polygon, affinity, box
+
+from tests import scenes
+from tests.scenes import layer, line, room_with_door, scattered, spots, streets, union
+
+
+@pytest.fixture(params=[0, 37], ids=["upright", "turned"])
+def simulate(request):
+    return partial(scenes.simulate, angle_deg=request.param)
+
+
+@pytest.mark.parametrize("turn_deg", [90, 135, 170])
+def test_sharp_corner(simulate, turn_deg):
+    leg_m, back = 30, np.array([np.cos(np.radians(turn_deg)), np.sin(np.radians(turn_deg))])
+    scene = streets(line((-leg_m, 0), (0, 0), leg_m * back), width=2)
+    gate = layer(Point((leg_m - 1) * back))
+    inner = np.array([-np.tan(np.radians(turn_deg / 2)), 1])
+    shortest_m = np.hypot(*(inner - (1 - leg_m, 0))) + leg_m - 1 + inner[0]
+    assert simulate(scene, spots((1 - leg_m, 0)), gate).result.distance_m[0] <= 1.1 * shortest_m
+    assert simulate(scene, scattered(box(-leg_m, -1, -12, 1), 100), gate).all_out
+
+
+def test_pushed_into_a_thin_wall(simulate):
+    room = box(0, 0, 15, 15)
+    scene = union(room, box(15, 7, 15.05, 7.9), box(15.05, 0, 17, 30))
+    assert simulate(layer(scene), scattered(room, 400), layer(line((15, 29), (17, 29)))).all_out
+
+
+@pytest.mark.parametrize(
+    "obstacle", [box(9, -1, 11, 1), Polygon([(8, 0), (18, -1.5), (18, 1.5)])], ids=["pillar", "wedge"]
+)
+def test_dead_ahead(simulate, obstacle):
+    run = simulate(layer(box(0, -4, 25, 4).difference(obstacle)), spots((1, 0)), spots((24, 0), width=1))
+    assert run.all_out
+    assert run.result.distance_m[0] < 25
+
+
+def test_a_jam_that_is_stopped_keeps_everyone(simulate):
+    room, scene, exits = room_with_door(30, 1.0, 25)
+    run = simulate(scene, scattered(room, 2000), exits, time_limit_s=60, frame_interval_s=1)
+    assert 80 < run.result.count("evacuated") < 125
+    assert run.result.count("inside") == 2000 - run.result.count("evacuated") == len(run.frames[-1].person)
+
+
+def test_bad_starts(simulate):
+    scene = layer(box(0, 0, 40, 20).difference(box(10, 5, 20, 15)))
+    run = simulate(scene, spots((10, 10), (10.1, 8), (15, 13), (5, 520)), spots((39, 10)))
+    assert run.result.status.tolist() == ["evacuated"] * 3 + ["unplaced"]
+    first = run.tracks[np.isfinite(run.tracks[:, 0, :3]).argmax(axis=0), :, range(3)]
+    assert first == pytest.approx(np.array([(9.78, 10), (9.78, 8), (15, 15.22)]), abs=0.1)
+
+
+def test_same_start(simulate):
+    assert simulate(layer(box(0, 0, 20, 10)), spots(*[(5, 5)] * 200), spots((19, 5))).all_out
+
+
+@pytest.mark.parametrize(
+    "exit", [line((20, 0), (20, 2)), box(20, 0, 20.02, 2), Point(20, 1)], ids=["line", "polygon", "point"]
+)
+def test_thin_exit(simulate, exit):
+    # The corridor doubles back behind a thin wall, and so passes the exit once on the wrong side.
+    scene = layer(union(box(0, 0, 30, 2), box(28, 0, 30, 4), box(0, 2.05, 30, 4)))
+    run = simulate(
+        scene, scattered(box(0, 2.05, 12, 4), 20, speed_mps=5), layer(exit), time_step_s=1, frame_interval_s=0.05
+    )
+    assert run.all_out
+    assert run.result.distance_m.min() > 24
+    assert np.nanmin(run.tracks[:, 0][run.tracks[:, 1] < 2]) > 19.5
+
+
+def test_too_narrow(simulate):
+    wall = box(10, 0, 10.3, 16).difference(box(9, 4.9, 11, 5.1))
+    run = simulate(layer(box(0, 0, 20, 18).difference(wall)), scattered(box(5, 3, 9, 7), 20), spots((19, 5), width=1))
+    assert run.all_out
+    assert run.result.distance_m.min() > 22
+
+
+def test_obstacles_that_touch_at_a_point_let_nobody_through(simulate):
+    scene = box(0, 0, 20, 10).difference(union(box(8, 0, 10, 5), box(10, 5, 12, 10)))
+    assert simulate(layer(scene), spots((2, 5)), spots((19, 5))).result.status[0] == "unreachable"
+
+
+def test_ring_direction_changes_nothing(simulate):
+    scene = box(0, 0, 25, 8).difference(box(9, 3, 11, 5))
+    first, second = (simulate(layer(shape), 40, spots((24, 4))).result.arrive_s for shape in (scene, scene.reverse()))
+    assert np.array_equal(first, second)
+
+
+place, size = st.floats(0, 30), st.floats(0.05, 16)
+blocks = st.builds(
+    lambda x, y, w, h, a: affinity.rotate(box(x, y, x + w, y + h / 4), a), place, place, size, size, st.integers(0, 179)
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(blocks, min_size=4, max_size=16), st.integers(0, 1000))
+def test_on_random_ground_nobody_is_stuck_lost_or_through_a_wall(obstacles, seed):
+    ground = union(box(0, 0, 30, 30).difference(union(*obstacles)), box(-6, -3, 0, 30))
+    run = scenes.simulate(layer(ground), 150, layer(line((-6, -2), (0, -2))), seed=seed)
+    assert run.result.count("inside") == 0
+    open_part = next(part for part in shapely.get_parts(ground.buffer(-0.35)) if part.contains(Point(-3, 0)))
+    assert (run.result.status[shapely.contains(open_part, run.result.outcomes().shapes)] == "evacuated").all()

@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+import pytest
+from qgis.core import QgsProject
+
+from crowd_core.city.sample_town import write_sample_town
+from scripts.qgis_host import QgisHost
+from tests.shared_files import shared_file
+
+
+@pytest.fixture(scope="session")
+def host(tmp_path_factory):
+    return QgisHost(tmp_path_factory.mktemp("qgis"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def plugin(host, qgis_app, qgis_processing):
+    return host.load_here()
+
+
+@pytest.fixture(autouse=True)
+def empty_project():
+    yield
+    QgsProject.instance().clear()
+
+
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    path = tmp_path_factory.mktemp("town") / "town.osm"
+    write_sample_town(path)
+    return str(path)
+
+
+@pytest.fixture
+def referee():
+    """Judges a finished run's files with a program that shares no code with the engine."""
+    program = shared_file("tools/check_run.py")
+
+    def judge(files):
+        paths = [files[name] for name in ("SCENE", "USED_EXITS", "OUTPUT", "OUTCOMES")]
+        verdict = subprocess.run([sys.executable, program, *paths], capture_output=True, text=True, check=False)
+        assert verdict.returncode == 0, verdict.stdout + verdict.stderr
+
+    return judge

@@ -1,0 +1,67 @@
+"""The real program, which can crash where QGIS inside Python does not."""
+
+import re
+import shutil
+
+import pytest
+
+from scripts.qgis_host import QgisHost
+from tests.in_qgis.layers import RUN_OUTPUTS, files_in, opened, rows
+from tests.shared_files import shared_file
+
+FATES = ("person", "status", "exit", "arrive_s", "distance_m")
+
+
+def numbers(finished):
+    assert finished.returncode == 0, finished.stderr
+    return {name: float(value) for name, value in re.findall(r"^(\w+):\t([\d.]+)$", finished.stdout, re.MULTILINE)}
+
+
+def test_the_sample_town_empties_and_the_file_plays_later(host, town, tmp_path):
+    files = files_in(tmp_path, *RUN_OUTPUTS, "SCENE", "BUILDINGS")
+    finished = host.process("crowd:evacuatemap", MAP=town, COUNT=300, **files)
+    assert numbers(finished)["EVACUATED"] == 300
+    assert "300 of 300 people (100%) got out" in finished.stdout
+    assert sorted(path.name for path in tmp_path.iterdir()) == sorted(f"{name.lower()}.gpkg" for name in files)
+    frames = opened(files["OUTPUT"])
+    assert frames.temporalProperties().isActive()
+    assert frames.renderer().classAttribute() == "speed_mps"
+
+
+def test_the_old_town_empties_by_the_rules_and_the_same_seed_repeats(host, tmp_path, referee):
+    fates = []
+    for folder, options in (("default", {}), ("fine", {"FRAME_INTERVAL": 0.2})):
+        (tmp_path / folder).mkdir()
+        files = files_in(tmp_path / folder, *RUN_OUTPUTS, "SCENE")
+        street_map = shared_file("maps/heidelberg_oldtown.osm.pbf")
+        found = numbers(host.process("crowd:evacuatemap", MAP=street_map, COUNT=5000, **options, **files))
+        assert found["EVACUATED"] >= 0.97 * 5000
+        assert found["INSIDE"] == 0
+        referee(files)
+        fates.append(rows(files["OUTCOMES"], *FATES))
+        shutil.rmtree(tmp_path / folder)
+    assert fates[0] == fates[1]
+
+
+def test_bad_input_fails_with_a_message_and_no_files(host, town, tmp_path):
+    finished = host.process("crowd:evacuatemap", MAP=town, COUNT=10**9, **files_in(tmp_path, *RUN_OUTPUTS, "SCENE"))
+    assert finished.returncode != 0
+    assert "A run takes from 1 to 2,000,000 people" in finished.stderr
+    assert "Traceback" not in finished.stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("file", "message"), [("shapely.libs/libgeos_c-1.so.1", "crashes QGIS"), (None, "older than version 2")]
+)
+def test_an_unfit_shapely_gets_a_message(town, tmp_path, file, message):
+    host = QgisHost(tmp_path)
+    packages = host.profile / "python"
+    shutil.rmtree(packages / "shapely", ignore_errors=True)
+    for name in ("shapely/__init__.py", *(("shapely/creation.py", file) if file else ())):
+        (packages / name).parent.mkdir(exist_ok=True)
+        (packages / name).touch()
+    finished = host.process("crowd:evacuatemap", MAP=town, COUNT=5)
+    assert finished.returncode == 1
+    assert message in finished.stderr
+    assert "make install" in finished.stderr

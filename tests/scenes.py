@@ -1,0 +1,139 @@
+"""Small scenes run through the engine's public interface, and the rules that every run must keep."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy.spatial import cKDTree
+from shapely import LineString, affinity, box
+
+from crowd_core import (
+    Features,
+    Result,
+    Settings,
+    Walkable,
+    build_scene,
+    build_topology,
+    evacuate,
+    place_exits,
+    place_people,
+    reconstruct_roads,
+)
+
+
+def layer(*shapes, **fields):
+    return Features.of(list(shapes), **fields)
+
+
+def spots(*xy, **fields):
+    return Features.of(shapely.points(np.reshape(xy, (-1, 2))), **fields)
+
+
+def line(*xy):
+    return LineString(xy)
+
+
+def union(*shapes):
+    return shapely.union_all(shapes)
+
+
+def streets(*lines, **fields):
+    return build_scene(reconstruct_roads(layer(*lines, **fields)))
+
+
+def turned(features, angle_deg):
+    shapes = [shape and affinity.rotate(shape, angle_deg, (0, 0)) for shape in features.shapes]
+    return replace(features, shapes=Features.of(shapes).shapes)
+
+
+def scattered(area, count, seed=1, **fields):
+    """People spread over an area."""
+    return Features.of(place_people(Walkable(layer(area)), count, seed=seed).shapes, **fields)
+
+
+def room_with_door(width_m, door_m, depth_m, length_m=1.0):
+    """A room left of x = 0, a door from there to `length_m`, a hall behind it; and the hall's exit."""
+    half = width_m / 2
+    room, hall = box(-depth_m, -half, 0, half), box(length_m, -half, length_m + 4, half)
+    scene = union(room, box(0, -door_m / 2, length_m, door_m / 2), hall)
+    return room, layer(scene), layer(line((length_m + 3, -half), (length_m + 3, half)))
+
+
+@dataclass
+class Run:
+    result: Result
+    frames: list
+    scene: Features
+    angle_deg: float
+
+    @cached_property
+    def tracks(self):
+        """Positions (frame, axis, person) in the scene as it was drawn, NaN where a person is not on it."""
+        tracks = np.full((len(self.frames), 2, len(self.result.status)), np.nan)
+        for number, frame in enumerate(self.frames):
+            tracks[number][:, frame.person - 1] = frame.xy
+        cos, sin = np.cos(np.radians(self.angle_deg)), np.sin(np.radians(self.angle_deg))
+        return np.array([[cos, sin], [-sin, cos]]) @ tracks
+
+    @property
+    def times_s(self):
+        return np.array([frame.t_s for frame in self.frames])
+
+    @property
+    def all_out(self):
+        return bool((self.result.status == "evacuated").all())
+
+    def crossing_times_s(self, at_m, axis=0):
+        """When each person who does so first crosses a line, in either direction."""
+        side = self.tracks[:, axis] - at_m
+        crosses = (side[:-1] * side[1:] <= 0) & (side[:-1] != side[1:])
+        who = np.flatnonzero(crosses.any(axis=0))
+        frame, t_s = crosses[:, who].argmax(axis=0), self.times_s
+        share = side[frame, who] / (side[frame, who] - side[frame + 1, who])
+        return t_s[frame] + share * (t_s[frame + 1] - t_s[frame])
+
+    def check_rules(self):
+        """Nobody is in or through a wall or another body, jumps, or vanishes. Judged from the frames alone."""
+        person, level = (
+            np.concatenate([getattr(f, name) for f in self.frames] or [[]]) for name in ("person", "level")
+        )
+        if not len(person):
+            return self
+        xy = np.hstack([frame.xy for frame in self.frames]).T
+        t_s = np.repeat(self.times_s, [len(frame.person) for frame in self.frames])
+        order = np.lexsort((t_s, person))
+        person, level, xy, t_s = person[order], level[order], xy[order], t_s[order]
+        steps = np.flatnonzero(np.diff(person) == 0)
+        interval_s, result = self.result.frame_interval_s, self.result
+
+        assert np.allclose(t_s[steps + 1] - t_s[steps], interval_s), "missing from a frame"
+        top_m = 1.21 * result.crowd.speed_mps[person[steps] - 1] * interval_s + 0.002
+        assert (np.hypot(*(xy[steps + 1] - xy[steps]).T) <= top_m).all(), "a jump"
+        last = np.append(np.flatnonzero(np.diff(person)), -1)
+        unseen_s = np.nan_to_num(result.arrive_s, nan=result.end_s)[person[last] - 1] - t_s[last]
+        assert ((unseen_s >= 0) & (unseen_s <= interval_s + 1e-6)).all(), "vanished"
+        assert not cKDTree(np.column_stack([xy, 10 * level, 1000 * t_s])).query_pairs(0.2), "bodies overlap"
+        on_level = [np.nan_to_num(self.scene.loose_numbers("level")), self.scene.loose_numbers("joins_level")]
+        for number in np.unique(level):
+            pieces = shapely.make_valid(self.scene.shapes[(np.array(on_level) == number).any(axis=0)])
+            area = shapely.union_all(shapely.buffer(pieces, 0.005))
+            assert shapely.contains_xy(area.buffer(-0.11), *xy[level == number].T).all(), "in a wall"
+            rows = steps[(level[steps] == number) & (level[steps + 1] == number)]
+            for share in (0.25, 0.5, 0.75) if interval_s <= 0.25 else ():
+                assert shapely.contains_xy(area, *(xy[rows] + share * (xy[rows + 1] - xy[rows])).T).all(), (
+                    "through a wall"
+                )
+        return self
+
+
+def simulate(scene, people, exits=None, zone=None, angle_deg=0.0, **settings):
+    """A checked run. `people` is a layer or a number."""
+    scene, exits, zone = (features and turned(features, angle_deg) for features in (scene, exits, zone))
+    settings, walkable, frames = Settings(**{"frame_interval_s": 0.2, **settings}), Walkable(scene), []
+    if isinstance(people, int):
+        people = place_people(walkable, people, zone=zone, seed=settings.seed)
+    else:
+        people = turned(people, angle_deg)
+    result = evacuate(build_topology(walkable), people, place_exits(walkable, exits, zone), settings, frames.append)
+    return Run(result, frames, scene, angle_deg).check_rules()
