@@ -29,7 +29,7 @@ class CrowdEvacuationPlugin:
 
     def initGui(self) -> None:
         self.initProcessing()
-        self._playback = Playback(self._iface.mapCanvas())
+        self._playback = Playback(self._iface)
 
     def unload(self) -> None:
         if self._playback:

@@ -56,7 +56,7 @@ def main() -> int:
     draw_picture(layers, timeline, folder / "demo.png", "Map data © OpenStreetMap contributors" if given.map else "")
     save_project(layers, timeline, folder / "demo.qgz")
     print(f"\nPicture: {folder / 'demo.png'}\nProject: {folder / 'demo.qgz'}")
-    print("Open the project in QGIS, click the clock in the toolbar, and press play.")
+    print("Open the project in QGIS, and press play in the Temporal Controller (the clock in the toolbar).")
     application.exitQgis()
     return 0
 

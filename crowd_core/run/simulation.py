@@ -26,6 +26,7 @@ REVIEW_MOVE_M = 0.9  # the fastest walker's, so that neighbour lists hold for ru
 REVIEWS_BETWEEN_SORTS = 30
 STALL_S = 180.0
 PROGRESS_M = 0.3
+STEP_COST_WALKERS = 700
 
 
 class Simulation:
@@ -59,6 +60,8 @@ class Simulation:
             paths.xy[:, goal] - crowd.xy[:, people]
         )
         self._route_m, self._covered_m = max(route_m.sum(), 1.0), 0.0
+        walk_s = route_m / crowd.speed_mps[people]
+        self._walking_s, self._longest_walk_s = walk_s.sum(), (crowd.ready_s[people] + walk_s).max(initial=1.0)
 
         top_mps = TOP_SPEED_RATIO * crowd.speed_mps.max()
         longest_s = min(LONGEST_STEP_S, LONGEST_MOVE_M / top_mps)
@@ -74,7 +77,7 @@ class Simulation:
 
         # People spend their time walking, and queueing at exits.
         load = np.bincount(exits.threshold_exit[paths.threshold[goal]], minlength=len(exits.names)).astype(float)
-        person_seconds = (route_m / crowd.speed_mps[people]).sum() + (load**2 / (2 * 1.3 * exits.width_m)).sum()
+        person_seconds = self._walking_s + (load**2 / (2 * 1.3 * exits.width_m)).sum()
         person_seconds = min(person_seconds, len(people) * self._limit_s)
         result.frame_interval_s = frame_interval_s(settings.frame_interval_s, person_seconds if record else 0)
         self._camera = Camera(walkable, result.frame_interval_s, record) if record else None
@@ -86,8 +89,10 @@ class Simulation:
 
     @property
     def share_done(self) -> float:
-        """Of all the metres to be walked, or of the time limit."""
-        return min(max(self._covered_m / self._route_m, self.t_s / self._limit_s), 1.0)
+        """Of the work, which is part metres walked and part time: a step costs something however few are left."""
+        walked_s, idle_s = self._walking_s * self._covered_m / self._route_m, min(self.t_s, self._longest_walk_s)
+        share = (walked_s + STEP_COST_WALKERS * idle_s) / (self._walking_s + STEP_COST_WALKERS * self._longest_walk_s)
+        return min(max(share, self.t_s / self._limit_s), 1.0)
 
     def advance(self) -> bool:
         """One review and its steps. False when the run has ended; `result` is then complete."""

@@ -19,7 +19,7 @@ class EvacuateMap(CrowdAlgorithm):
     """From an OpenStreetMap file to a crowd that plays, in one go. Choose a map and a number of people.
 
     People start on the streets and squares. With no zone and no exits they leave the extent,
-    else the bounds of the file. Afterwards, open the Temporal Controller panel and press play.
+    else the bounds of the file. Afterwards, press play in the Temporal Controller.
     """
 
     ID = "evacuatemap"

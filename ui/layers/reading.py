@@ -83,7 +83,7 @@ def _column(values: tuple[Any, ...]) -> Any:
         return np.array(values)
     if not kinds <= _PYTHON_TYPES:  # Qt's values, and its NULL
         values = tuple(
-            value if type(value) in _PYTHON_TYPES else _PLAIN.get(type(value), lambda _: None)(value)
+            value if type(value) in _PYTHON_TYPES else _PLAIN[type(value)](value) if type(value) in _PLAIN else None
             for value in values
         )
     return np.array(values, object)

@@ -27,7 +27,7 @@ from ...crowd_core.body import RADIUS_M
 from .timeline import Timeline
 
 SPEED_CLASSES = [  # red to blue, which colour-blind readers can tell apart
-    (0.0, 0.3, "#d7191c", "Jammed (under 0.3 m/s)"),
+    (0.0, 0.3, "#d7191c", "Standing or jammed (under 0.3 m/s)"),
     (0.3, 0.8, "#f59b23", "Slowed (0.3 to 0.8 m/s)"),
     (0.8, 100.0, "#1f63b5", "Walking (over 0.8 m/s)"),
 ]

@@ -6,6 +6,7 @@ from typing import Any
 
 from qgis.core import QgsProject, QgsTemporalNavigationObject
 from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtWidgets import QDockWidget
 
 from ..layers.timeline import Timeline
 
@@ -13,8 +14,8 @@ FRAMES_PER_S = 10
 
 
 class Playback:
-    def __init__(self, canvas: Any) -> None:
-        self._canvas = canvas
+    def __init__(self, iface: Any) -> None:
+        self._iface = iface
         # Unlike layersAdded, this signal stays quiet while a project opens with its own saved settings.
         QgsProject.instance().legendLayersAdded.connect(self._on_added)
 
@@ -28,7 +29,9 @@ class Playback:
     def _follow(self, layer_ids: list[str]) -> None:
         for layer in filter(None, map(QgsProject.instance().mapLayer, layer_ids)):
             if timeline := Timeline.of(layer):
-                set_controller(self._canvas.temporalController(), timeline)
+                set_controller(self._iface.mapCanvas().temporalController(), timeline)
+                for panel in self._iface.mainWindow().findChildren(QDockWidget, "Temporal Controller"):
+                    panel.show()
 
 
 def set_controller(controller: Any, timeline: Timeline) -> None:
