@@ -14,10 +14,18 @@ from .city.walkable import Walkable
 from .errors import Cancelled, InputError
 from .features import Features
 from .feedback import Feedback
+from .measures.design_flow import clearance_at_design_flow
 from .measures.headline import headline
+from .motion.bodies import Bodies
+from .motion.boids import Boids
+from .motion.counterflow import Counterflow
 from .motion.headway import Headway
 from .motion.rvo import Rvo
+from .people.crowd import Population
+from .people.delays import Delay
+from .people.groups import Grouping
 from .people.placement import place_people
+from .people.profiles import Profile
 from .routes.topology import Topology, build_topology, read_topology
 from .run.evacuate import evacuate
 from .run.frames import Frame
@@ -25,12 +33,19 @@ from .run.result import Result
 from .run.settings import Settings
 
 __all__ = [
+    "Bodies",
+    "Boids",
     "Cancelled",
+    "Counterflow",
+    "Delay",
     "Features",
     "Feedback",
     "Frame",
+    "Grouping",
     "Headway",
     "InputError",
+    "Population",
+    "Profile",
     "Result",
     "Rvo",
     "Settings",
@@ -38,6 +53,7 @@ __all__ = [
     "Walkable",
     "build_scene",
     "build_topology",
+    "clearance_at_design_flow",
     "evacuate",
     "generate_buildings",
     "headline",

@@ -78,5 +78,15 @@ def least_by(owner: Array, values: Array, count: int, default: float) -> Array:
     return least
 
 
+def shared_out(total: float, weights: Array) -> Array:
+    """Whole numbers in proportion to the weights. Rounding the running sum keeps the total exact."""
+    return np.diff(np.rint(np.cumsum(weights) * total / weights.sum()), prepend=0).astype(int)
+
+
+def whole_or_none(values: Array) -> Array:
+    """A column of integers in which NaN has become an empty value."""
+    return np.where(np.isnan(values), np.array(None), np.nan_to_num(values).astype(int))
+
+
 def slices(count: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))

@@ -90,6 +90,13 @@ class Features:
         self.take(doubtful).refuse_filled(key, f"a plain number from {least:,.10g} to {most:,.10g}")
         return numbers
 
+    def choices(self, key: str, words: Sequence[str]) -> Array:
+        """Which of some lower-case words a field holds, -1 where empty. Any other value is an error."""
+        chosen = self._parsed(key, lambda text: words.index(text.lower()) if text.lower() in words else -1, int)
+        listed = ", ".join(list(dict.fromkeys(words))[:12])
+        self.take(np.flatnonzero(chosen < 0)).refuse_filled(key, f"one of these ({listed})")
+        return chosen
+
     def refuse_filled(self, key: str, expected: str) -> None:
         """Raise for the first feature that has any value in this field."""
         texts = self.texts(key)

@@ -1,7 +1,6 @@
 """Small scenes run through the engine's public interface, and the rules that every run must keep."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import shapely
@@ -10,7 +9,6 @@ from shapely import LineString, affinity, box
 
 from crowd_core import (
     Features,
-    Result,
     Settings,
     Walkable,
     build_scene,
@@ -61,28 +59,9 @@ def room_with_door(width_m, door_m, depth_m, length_m=1.0):
 
 
 @dataclass
-class Run:
-    result: Result
-    frames: list
-    scene: Features
-    angle_deg: float
-
-    @cached_property
-    def tracks(self):
-        """Positions (frame, axis, person) in the scene as it was drawn, NaN where a person is not on it."""
-        tracks = np.full((len(self.frames), 2, len(self.result.status)), np.nan)
-        for number, frame in enumerate(self.frames):
-            tracks[number][:, frame.person - 1] = frame.xy
-        cos, sin = np.cos(np.radians(self.angle_deg)), np.sin(np.radians(self.angle_deg))
-        return np.array([[cos, sin], [-sin, cos]]) @ tracks
-
-    @property
-    def times_s(self):
-        return np.array([frame.t_s for frame in self.frames])
-
-    @property
-    def all_out(self):
-        return bool((self.result.status == "evacuated").all())
+class Tracks:
+    tracks: np.ndarray  # (frame, axis, person), NaN where a person is not on the scene
+    times_s: np.ndarray
 
     def crossing_times_s(self, at_m, axis=0):
         """When each person who does so first crosses a line, in either direction."""
@@ -92,6 +71,22 @@ class Run:
         frame, t_s = crosses[:, who].argmax(axis=0), self.times_s
         share = side[frame, who] / (side[frame, who] - side[frame + 1, who])
         return t_s[frame] + share * (t_s[frame + 1] - t_s[frame])
+
+
+class Run(Tracks):
+    """Its tracks are in the scene as it was drawn, before any turning."""
+
+    def __init__(self, result, frames, scene, angle_deg):
+        self.result, self.frames, self.scene = result, frames, scene
+        tracks = np.full((len(frames), 2, len(result.status)), np.nan)
+        for number, frame in enumerate(frames):
+            tracks[number][:, frame.person - 1] = frame.xy
+        cos, sin = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
+        super().__init__(np.array([[cos, sin], [-sin, cos]]) @ tracks, np.array([frame.t_s for frame in frames]))
+
+    @property
+    def all_out(self):
+        return bool((self.result.status == "evacuated").all())
 
     def check_rules(self):
         """Nobody is in or through a wall or another body, jumps, or vanishes. Judged from the frames alone."""

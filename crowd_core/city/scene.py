@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from ..arrays import Array
+from ..arrays import Array, whole_or_none
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
@@ -76,7 +76,7 @@ def _described(polygons: Features, default_kind: str) -> Features:
     return Features.of(
         polygons.shapes,
         level=np.where(np.isnan(level), tags.way_levels(polygons), level).astype(int),
-        joins_level=np.where(np.isnan(joins_level), np.array(None), np.nan_to_num(joins_level).astype(int)),
+        joins_level=whole_or_none(joins_level),
         kind=np.where(kind == "", default_kind, kind),
         street=np.where(street == "", polygons.texts("name"), street),
         width=polygons.lengths_m("width") if default_kind == "street" else np.nan,

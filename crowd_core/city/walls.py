@@ -13,8 +13,10 @@ LINES_AT_ONCE = 16_384
 
 
 class Walls:
+    """Each runs with the walkable side on its right."""
+
     def __init__(self, area: Shape) -> None:
-        self.start, self.end, _ = segments(shapely.segmentize(rings(area), LONGEST_WALL_M))
+        self.start, self.end, _ = segments(shapely.segmentize(rings(shapely.normalize(area)), LONGEST_WALL_M))
         self.tree = shapely.STRtree(straight_lines(self.start, self.end))
 
     def room_beside(self, start: Array, end: Array, most_m: float) -> Array:

@@ -9,10 +9,13 @@ from ..city import tags
 from ..features import Features
 from ..people.crowd import SNAP_M
 from ..run.result import EVACUATED, INSIDE, UNPLACED, UNREACHABLE, Ending, Result
+from .design_flow import DesignClearance, clearance_at_design_flow
 
 
-def headline(result: Result) -> str:
-    return " ".join(filter(None, [_who_got_out(result), _who_did_not(result), _assumptions(result)]))
+def headline(result: Result, design: DesignClearance | None = None) -> str:
+    """`design` saves working that out again."""
+    at_design_flow = _at_design_flow(result, design or clearance_at_design_flow(result))
+    return " ".join(filter(None, [_who_got_out(result), _who_did_not(result), at_design_flow, _assumptions(result)]))
 
 
 def clock(time_s: float) -> str:
@@ -45,16 +48,22 @@ def _who_did_not(result: Result) -> str:
     return f"Left behind: {'; '.join(left)}." if left else ""
 
 
+def _at_design_flow(result: Result, design: DesignClearance) -> str:
+    if not design.time_s:
+        return ""
+    flow = f"At a design flow of {result.settings.design_flow_per_m_s:g} persons/s per effective metre"
+    cause = f"the queue at {design.place}, {design.width_m:.1f} m wide" if design.place else "the longest walk"
+    return f"{flow}, the same routes clear in {clock(design.time_s)}, set by {cause}."
+
+
 def _assumptions(result: Result) -> str:
     delay_s = result.crowd.delay_s
-    delay = (
-        f"departure delays of {clock(delay_s.min())} to {clock(delay_s.max())}"
-        if delay_s.any()
-        else "no departure delay"
-    )
-    share = _guessed_share(result.walkable.world_scene)
+    span = " to ".join(dict.fromkeys([clock(delay_s.min()), clock(delay_s.max())]))
+    delay = f"a departure delay of {span}" if delay_s.any() else "no departure delay"
+    share = _guessed_share(result.routes.walkable.world_scene)
     widths = f"guessed widths for {max(share, 0.01):.0%} of the streets' length" if share else "the widths as given"
-    return f"These times assume {delay}, and {widths}."
+    literal = " They come from the literal equations, which overstate capacity." if result.settings.is_literal else ""
+    return f"These times assume {delay}, and {widths}.{literal}"
 
 
 def _guessed_share(scene: Features) -> float:

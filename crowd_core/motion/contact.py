@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, dot, least_by, norm
-from ..body import LEAST_SPACING_M, RADIUS_M
+from ..arrays import Array, dot, norm
+from ..body import LEAST_SPACING_M
 from .neighbours import Nearby
 
 
 @dataclass(frozen=True)
 class Contacts:
-    """The pairs who could touch within this step, sorted by walker. Each pair is there from both sides."""
+    """The pairs who could touch within this step. In a crush, a pair may be listed from one side only."""
 
     walker: Array
     other: Array
@@ -21,7 +21,7 @@ class Contacts:
 
     @classmethod
     def among(cls, near: Nearby, first_row: int, reach_m: Array) -> Contacts:
-        walker, place = np.nonzero((near.distance_m < 2 * RADIUS_M + reach_m).T)
+        walker, place = np.nonzero((near.distance_m < reach_m).T)
         flat = place * near.index.shape[1] + walker
         return cls(walker + first_row, near.index.take(flat), near.offset.reshape(2, -1).take(flat, 1))
 
@@ -29,10 +29,10 @@ class Contacts:
     def joined(cls, parts: list[Contacts]) -> Contacts:
         return cls(*(np.concatenate(columns, axis=-1) for columns in zip(*(vars(part).values() for part in parts))))
 
-    def ease_apart(self, move: Array) -> None:
+    def ease_apart(self, move: Array, touch_m: float) -> None:
         """Add to each move, in place, its half of what keeps two bodies from overlapping."""
         after = self.offset + move.take(self.other, 1) - move.take(self.walker, 1)
-        overlap_m = 2 * RADIUS_M - norm(after)
+        overlap_m = touch_m - norm(after)
         pairs = np.flatnonzero(overlap_m > 0)
         offset = self.offset.take(pairs, 1)
         push = offset * (0.5 * overlap_m[pairs] / norm(offset))
@@ -42,7 +42,10 @@ class Contacts:
     def allowed_share(self, move: Array) -> Array:
         """How much of each move stays on one's own half of every gap. If all keep to that, nobody comes too close."""
         distance_m = norm(self.offset)
-        approach_m = dot(move.take(self.walker, 1), self.offset) / distance_m
-        free_m = np.maximum(distance_m - LEAST_SPACING_M, 0) / 2
-        pairs = np.flatnonzero(approach_m > free_m)
-        return least_by(self.walker[pairs], free_m[pairs] / approach_m[pairs], move.shape[1], 1)
+        free_m2 = np.maximum(distance_m - LEAST_SPACING_M, 0) * distance_m / 2
+        share = np.ones(move.shape[1], np.float32)
+        for mover, sign in ((self.walker, 1), (self.other, -1)):
+            approach_m2 = sign * dot(move.take(mover, 1), self.offset)
+            pairs = np.flatnonzero(approach_m2 > free_m2)
+            np.minimum.at(share, mover[pairs], free_m2[pairs] / approach_m2[pairs])
+        return share

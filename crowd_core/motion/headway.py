@@ -9,64 +9,89 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, cross, dot, rotated, unit
-from ..body import RADIUS_M
-from .neighbours import Nearby
-from .walkers import Walkers
+from ..arrays import Array, cross, dot, left_of, rotated, unit
+from ..constants import Constants, constant
+from .model import Situation
 from .walls import NearestWall
 
-TURNS = np.radians([-20, 20, -40, 40, -80, 80], dtype=np.float32)  # right first: of two equal ways, keep right
+TURNS = np.radians([[-20], [20], [-40], [40], [-80], [80]], dtype=np.float32)  # right first, so that it wins a tie
 COS, SIN = np.cos(TURNS), np.sin(TURNS)
-WALL_TIME_S = 0.4
+CALIBRATED = "Calibrated by us."
 
 
 @dataclass(frozen=True)
-class Headway:
-    time_gap_s: float = 1.1  # 0 switches the rule off
-    lane_half_width_m: float = 0.35  # how far to the side of one's line a person ahead still counts
+class Headway(Constants):
+    """At a gap g, the share of the free speed is (1 + c)·g / (L + c·g), up to 1."""
 
-    def preferred_velocities(self, own: Walkers, everyone: Walkers, near: Nearby, wall: NearestWall) -> Array:
+    free_gap_m: float = constant(
+        2.1, "HEADWAY_GAP", "Headway: gap for full speed, L", "m", (0.2, 10),
+        f"Between bodies. Longer lowers every flow. {CALIBRATED}",
+    )  # fmt: skip
+    curvature: float = constant(
+        1.7, "HEADWAY_CURVATURE", "Headway: curvature, c", "", (0, 20),
+        f"At 0, speed is in proportion to the gap. Higher packs a jam tighter and raises door flows. {CALIBRATED}",
+    )  # fmt: skip
+    lane_near_m: float = constant(
+        0.29, "LANE_NEAR", "Headway: half width of one's lane, close up", "m", (0.1, 1),
+        f"How far to the side a person just ahead still counts. Flows are very sensitive to it. {CALIBRATED}",
+    )  # fmt: skip
+    lane_far_m: float = constant(
+        0.5, "LANE_FAR", "Headway: half width of one's lane, further on", "m", (0.1, 2), CALIBRATED
+    )
+    lane_flare: float = constant(
+        0.35, "LANE_FLARE", "Headway: widening of the lane", "", (0, 5), f"For each metre of gap. {CALIBRATED}"
+    )
+    wall_time_s: float = constant(
+        0.4, "WALL_TIME", "Headway: time gap to a wall", "s", (0.1, 5),
+        f"Nobody chooses a velocity that reaches a wall sooner. {CALIBRATED}",
+    )  # fmt: skip
+    overtaking_room_m: float = constant(
+        0.5, "OVERTAKING_ROOM", "Headway: room needed to overtake", "m", (0, 2),
+        "Between a body and the walls on its two sides together. With less, people keep in file. Our choice.",
+    )  # fmt: skip
+
+    def preferred_velocities(self, now: Situation) -> Array:
+        own, near = now.own, now.near
         free_mps = np.minimum(own.free_speed_mps, own.pace_mps) * ~own.is_held
-        heading = _along_wall(own.heading, free_mps, wall)
-        if self.time_gap_s == 0:
-            return np.asarray(heading * free_mps)
+        if now.is_literal:
+            return np.asarray(self._along_wall(own.heading, free_mps, now.wall) * free_mps)
+        their_heading = near.of(now.everyone.heading)
+        heading = self._along_wall(unit(own.heading + own.veer * left_of(own.heading)), free_mps, now.wall)
 
+        # The share of one's speed that each neighbour takes off, if they are in one's lane.
+        gap_m = np.maximum(near.distance_m - now.touch_m, 0)
+        loss = np.maximum(self.free_gap_m - gap_m, 0) / (self.free_gap_m + self.curvature * gap_m)
         ahead_m, aside_m = dot(near.offset, heading), cross(heading, near.offset)
-        allowed_mps = np.maximum(near.distance_m - 2 * RADIUS_M, 0) / self.time_gap_s
-        # What each neighbour takes off one's speed if they are in one's lane. Products are faster than np.where.
-        loss_mps = np.maximum(free_mps - allowed_mps, 0)
-        loss_mps *= near.is_seen & ~_gives_way(heading, ahead_m, near.offset, near.of(everyone.heading))
-        in_lane_from_m = np.sqrt(np.maximum(near.distance_m**2 - self.lane_half_width_m**2, 0))
-        speed_mps = free_mps - (loss_mps * (ahead_m > in_lane_from_m)).max(axis=0)
+        # Of two whose ways converge, the one further back gives way. Otherwise each would wait for the other.
+        loss *= near.is_seen & (-dot(near.offset, their_heading) <= ahead_m)
+        lane_m = np.minimum(self.lane_near_m + self.lane_flare * gap_m, self.lane_far_m)
+        in_lane_from_m = np.sqrt(np.maximum(near.distance_m**2 - lane_m**2, 0))
+        speed_mps = free_mps * (1 - (loss * (ahead_m > in_lane_from_m)).max(axis=0))  # faster than np.where
         velocity = heading * speed_mps
 
         # Only those whom the straight way costs more than the least turn would need to look aside.
-        rows = np.flatnonzero(speed_mps < COS[0] * free_mps)
-        ahead_m, aside_m, loss_mps, in_lane_from_m, heading = (
-            values.take(rows, -1) for values in (ahead_m, aside_m, loss_mps, in_lane_from_m, heading)
-        )
-        turned = rotated(heading[:, None], COS[:, None], SIN[:, None])
-        turned_mps = (loss_mps * (COS[:, None, None] * ahead_m + SIN[:, None, None] * aside_m > in_lane_from_m)).max(
-            axis=1
-        )
-        turned_mps = np.minimum(free_mps[rows] - turned_mps, _wall_speed_mps(turned, wall.take(rows)))
-        best, each = (turned_mps * COS[:, None]).argmax(axis=0), np.arange(len(rows))
-        best_mps = turned_mps[best, each]
-        turns = np.flatnonzero(best_mps * COS[best] > speed_mps[rows])
-        velocity[:, rows[turns]] = turned[:, best[turns], turns] * best_mps[turns]
+        has_room = now.side_walls.gap_m.sum(axis=0) >= self.overtaking_room_m
+        if len(rows := np.flatnonzero((speed_mps < COS[0] * free_mps) & has_room)):
+            ahead_m, aside_m, loss, in_lane_from_m, heading = (
+                values.take(rows, -1) for values in (ahead_m, aside_m, loss, in_lane_from_m, heading)
+            )
+            turned = rotated(heading[:, None], COS, SIN)
+            turned_loss = (loss * (COS[:, None] * ahead_m + SIN[:, None] * aside_m > in_lane_from_m)).max(axis=1)
+            turned_mps = np.minimum(
+                free_mps[rows] * (1 - turned_loss), self._to_wall_mps(turned, now.side_walls.take(rows))
+            )
+            best = (turned_mps * COS).argmax(axis=0)
+            best_mps = turned_mps[best, np.arange(len(rows))]
+            turns = np.flatnonzero(best_mps * COS[best, 0] > speed_mps[rows])
+            velocity[:, rows[turns]] = turned[:, best[turns], turns] * best_mps[turns]
         return np.asarray(velocity)
 
+    def _along_wall(self, heading: Array, speed_mps: Array, wall: NearestWall) -> Array:
+        """The heading, bent so as not to run into the nearest wall."""
+        excess = -dot(heading, wall.normal) - np.maximum(wall.gap_m, 0) / (self.wall_time_s * speed_mps + 1e-6)
+        return unit(heading + np.maximum(excess, 0) * wall.normal)
 
-def _along_wall(heading: Array, speed_mps: Array, wall: NearestWall) -> Array:
-    """The heading, bent so as not to run into the nearest wall."""
-    excess = -dot(heading, wall.normal) - np.maximum(wall.gap_m, 0) / (WALL_TIME_S * speed_mps + 1e-6)
-    return unit(heading + np.maximum(excess, 0) * wall.normal)
-
-
-def _wall_speed_mps(directions: Array, wall: NearestWall) -> Array:
-    return np.asarray(np.maximum(wall.gap_m, 0.001) / (WALL_TIME_S * np.maximum(-dot(directions, wall.normal), 1e-6)))
-
-
-def _gives_way(heading: Array, ahead_m: Array, offset: Array, their_heading: Array) -> Array:
-    """Of two whose ways converge, the one further back gives way. Otherwise each would wait for the other."""
-    return np.asarray(-dot(offset, their_heading) > ahead_m)
+    def _to_wall_mps(self, turned: Array, side_walls: NearestWall) -> Array:
+        """The speed that the wall on its side allows in each turned direction."""
+        approach = np.maximum(-dot(turned.reshape(2, len(TURNS) // 2, 2, -1), side_walls.normal), 1e-6)
+        return np.reshape(np.maximum(side_walls.gap_m, 0.001) / (self.wall_time_s * approach), (len(TURNS), -1))

@@ -14,18 +14,16 @@ from ..shapes import segments, single_parts
 from .segment_grid import NearSegments, SegmentGrid
 from .walkers import Walkers
 
-COUNT = 8
-RANGE_M = 2.5
 NOWHERE_M = 1e3
 LANDING_REACH_M = 1.0  # people this near a landing may be on its other level before the next review
 
 
 @dataclass(frozen=True)
 class Nearby:
-    """The neighbours of a block of walkers at this step, (COUNT, n) and nearest first at the last review."""
+    """The neighbours of a block of walkers at this step, (k, n) and nearest first at the last review."""
 
     index: Array
-    offset: Array  # (2, COUNT, n), from the walker to the neighbour
+    offset: Array  # (2, k, n), from the walker to the neighbour
     distance_m: Array
     is_seen: Array
 
@@ -39,9 +37,10 @@ class Nearby:
 
 @dataclass(frozen=True)
 class Neighbours:
-    index: Array  # (COUNT, n); a vacant place holds the walker's own row
+    index: Array  # (k, n); a vacant place holds the walker's own row
     vacancy_m: Array  # NOWHERE_M for a vacant place, else 0
     is_seen: Array  # there, and not behind a wall
+    horizon_m: Array  # (n): whoever is not listed was at least this far off
 
     @property
     def crowding(self) -> Array:
@@ -56,8 +55,8 @@ class Neighbours:
 
 
 class NeighbourSearch:
-    def __init__(self, walkable: Walkable) -> None:
-        self._walkable = walkable
+    def __init__(self, walkable: Walkable, count: int, range_m: float) -> None:
+        self._walkable, self._count, self._range_m = walkable, count, range_m
         # Lines laid across each landing stand for its area, so that one kind of grid serves here too.
         start, end, self._landing = _hatching(walkable.landings)
         self._landings = SegmentGrid(walkable, start, end, LANDING_REACH_M)
@@ -66,12 +65,17 @@ class NeighbourSearch:
         own, xy = np.arange(len(walkers)), self._walkable.atlas_xy(walkers.xy, walkers.sheet)
         copied, copies_xy = self._across_landings(walkers)
         tree = cKDTree(np.hstack([xy, copies_xy]).T, balanced_tree=False, compact_nodes=False)
-        found = tree.query(xy.T, range(2, COUNT + 2), distance_upper_bound=RANGE_M)[1].T
-        index = np.concatenate([own, copied, [-1]]).take(found)
+        distance_m, found = tree.query(xy.T, range(2, self._count + 2), distance_upper_bound=self._range_m)
+        index = np.concatenate([own, copied, [-1]]).take(found.T)
         is_there = (index >= 0) & (index != own)
         index = np.where(is_there, index, own)
         is_seen = is_there & ~_behind_wall(walkers.xy, index, walls)
-        return Neighbours(index, np.float32(NOWHERE_M) * ~is_there, is_seen)
+        return Neighbours(
+            index,
+            np.float32(NOWHERE_M) * ~is_there,
+            is_seen,
+            np.minimum(distance_m[:, -1], self._range_m).astype(np.float32),
+        )
 
     def _across_landings(self, walkers: Walkers) -> tuple[Array, Array]:
         """Those on or by a landing are on both its levels: their rows, and their places on the other sheet."""

@@ -1,4 +1,4 @@
-"""Steps 4.2 and 4.4: sampled reciprocal velocity obstacles (van den Berg, Lin and Manocha 2008)."""
+"""Steps 4.2 and 4.4 of the first patent: sampled reciprocal velocity obstacles (van den Berg et al. 2008)."""
 
 from __future__ import annotations
 
@@ -6,49 +6,81 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, capped, dot, norm, rotated
-from ..body import RADIUS_M
+from ..arrays import Array, capped, clamped, dot, norm, rotated, unit
+from ..city.walkable import Walkable
+from ..constants import constant
+from .company import find_groups
+from .model import Model, Situation
 from .neighbours import Nearby
 from .walkers import Walkers
 
-# Round the reachable velocities, from the heading. None has a mirror image, so an exact head-on meeting has no tie.
-RING = np.radians([-45, -90, -140, 175, 125, 75, 25], dtype=np.float32)[:, None]
-SOONEST_S = 0.25  # bodies that touch already would otherwise outweigh everything
+TOGETHER_M = 1.0
+GROUP_RANGE_M = 15.0
+FIRST_CANDIDATE_DEG = -40  # from the heading. No candidate mirrors another, so a head-on meeting has no tie.
 
 
 @dataclass(frozen=True)
-class Rvo:
+class Rvo(Model):
     """Take the candidate v' with the least penalty w / tc(v') + |v_pref - v'|."""
 
-    weight_m: float = 0.3  # w
-    acceleration_mps2: float = 3.0  # a_max
-    horizon_s: float = 3.0  # a collision later than this costs nothing
+    weight_m: float = constant(
+        0.3, "RVO_WEIGHT", "RVO: weight of a collision, w", "m", (0, 10),
+        "Higher makes people swerve earlier and lowers the flow; 0 switches the penalty off. Calibrated by us.",
+    )  # fmt: skip
+    acceleration_mps2: float = constant(
+        3.0, "RVO_ACCELERATION", "RVO: greatest acceleration, a_max", "m/s²", (0.5, 20),
+        "Candidate velocities lie within one step of it. Calibrated by us.",
+    )  # fmt: skip
+    candidates: int = constant(
+        8, "RVO_CANDIDATES", "RVO: candidate velocities", "", (3, 64),
+        "The reachable one nearest to the preferred velocity, and the rest in a ring. More cost time. Our choice.",
+    )  # fmt: skip
+    horizon_s: float = constant(
+        3.0, "RVO_HORIZON", "RVO: latest collision that counts", "s", (0.5, 100),
+        "A later one has no penalty. Our choice.",
+    )  # fmt: skip
+    soonest_s: float = constant(
+        0.25, "RVO_SOONEST", "RVO: least time to collision", "s", (0.001, 0.5),
+        "Keeps the penalty finite for bodies that touch already. Our choice.",
+    )  # fmt: skip
 
-    def velocities(self, own: Walkers, everyone: Walkers, near: Nearby, preferred: Array, step_s: float) -> Array:
-        change_mps = self.acceleration_mps2 * step_s
+    company: float = constant(
+        0.6, "RVO_COMPANY", "RVO: pull towards one's group", "", (0, 0.9),
+        "A share of the preferred speed, for someone 2 m or more from their family, friends or colleagues. Our choice.",
+    )  # fmt: skip
+
+    def review(self, walkers: Walkers, walkable: Walkable) -> None:
+        find_groups(walkers, walkable, TOGETHER_M, GROUP_RANGE_M)
+
+    def velocities(self, now: Situation, preferred: Array) -> Array:
+        if not now.is_literal and now.own.to_group.any():  # RVO knows nothing of groups, and a jam would scatter them
+            pull = self.company * clamped(norm(now.own.to_group) / TOGETHER_M - 1, 0, 1)
+            preferred = capped(preferred + pull * norm(preferred) * unit(now.own.to_group), now.own.top_speed_mps)
+        own, change_mps = now.own, now.own.traits[1] * (self.acceleration_mps2 * now.step_s)
         chosen = own.velocity + capped(preferred - own.velocity, change_mps)
-        both = near.of(everyone.velocity) + own.velocity[:, None]
-        urgency = self.urgency(chosen[:, None], both, near)[0]
+        both = now.near.of(now.everyone.velocity) + own.velocity[:, None]
+        urgency = self.urgency(chosen[:, None], both, now.near, now.touch_m)
 
         # The reachable velocity nearest to the preferred one wins unless it leads to a collision.
-        rows = np.flatnonzero(urgency)
-        near, both, preferred = near.take(rows), both.take(rows, -1), preferred.take(rows, 1)
-        ring = change_mps * rotated(own.heading.take(rows, 1)[:, None], np.cos(RING), np.sin(RING))
-        others = capped(own.velocity.take(rows, 1)[:, None] + ring, own.top_speed_mps[rows])
-        candidates = np.concatenate([chosen.take(rows, 1)[:, None], others], axis=1)
-        urgencies = np.concatenate([urgency[None, rows], self.urgency(others, both, near)])
-        penalty = self.weight_m * urgencies + norm(candidates - preferred[:, None])
-        chosen[:, rows] = candidates[:, penalty.argmin(axis=0), np.arange(len(rows))]
+        if len(rows := np.flatnonzero(urgency)):
+            turns = np.radians(FIRST_CANDIDATE_DEG - np.linspace(0, 360, self.candidates, dtype=np.float32)[:-1, None])
+            ring = change_mps[rows] * rotated(own.heading.take(rows, 1)[:, None], np.cos(turns), np.sin(turns))
+            others = capped(own.velocity.take(rows, 1)[:, None] + ring, own.top_speed_mps[rows])
+            candidates = np.concatenate([chosen.take(rows, 1)[:, None], others], axis=1)
+            urgencies = self.urgency(others, both.take(rows, -1), now.near.take(rows), now.touch_m)
+            penalty = self.weight_m * own.traits[0, rows] * np.concatenate([urgency[:, rows], urgencies])
+            penalty += norm(candidates - preferred.take(rows, 1)[:, None])
+            chosen[:, rows] = candidates[:, penalty.argmin(axis=0), np.arange(len(rows))]
         return chosen
 
-    def urgency(self, candidates: Array, both: Array, near: Nearby) -> Array:
-        """1 / tc for the first collision of the reciprocal velocity 2v' - v_i - v_j; 0 if there is none in time."""
+    def urgency(self, candidates: Array, both: Array, near: Nearby, touch_m: float) -> Array:
+        """1 / tc for the first collision of each reciprocal velocity 2v' - v_i - v_j; 0 if there is none in time."""
         relative = 2 * candidates[:, :, None] - both[:, None]  # axis, candidate, neighbour, walker
         closing = dot(relative, near.offset)
-        apart = np.maximum(near.distance_m**2 - (2 * RADIUS_M) ** 2, 1e-6)
+        apart = np.maximum(near.distance_m**2 - touch_m**2, 1e-6)
         discriminant = closing**2 - dot(relative, relative) * apart
-        # The earlier root of |offset - t·relative| = 2r, inverted: negative for those who move apart.
-        urgency = (closing + np.sqrt(np.abs(discriminant))) / apart
-        urgency *= (discriminant > 0) & near.is_seen
-        soonest = np.minimum(urgency.max(axis=1), 1 / SOONEST_S)
+        # The earlier root of |offset - t·relative| = touch, inverted: negative for those who move apart.
+        urgency = (closing + np.sqrt(np.abs(discriminant))) * (near.is_seen / apart)
+        urgency *= discriminant > 0
+        soonest = np.minimum(urgency.max(axis=1), 1 / self.soonest_s)
         return np.asarray(soonest * (soonest > 1 / self.horizon_s))

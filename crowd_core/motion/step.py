@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..arrays import Array, capped, dot, norm, slices
 from ..body import LEAST_SPACING_M, RADIUS_M
-from ..city.walkable import Walkable
 from ..routes.steering import Steering
+from .bodies import Bodies
 from .contact import Contacts
+from .counterflow import Counterflow
 from .headway import Headway
-from .model import Model
+from .model import Model, Situation
 from .neighbours import NeighbourSearch
+from .rvo import Rvo
 from .segment_grid import SegmentGrid
 from .walkers import Walkers
 from .walls import WallContacts
 
-Speed = TypeVar("Speed", float, Array)
 BLOCK_SIZE = 2048  # walkers whose working arrays fit in a core's cache
 AT_WALL_M = 0.06
 FACING_WALL_COS = 0.8
@@ -26,42 +27,60 @@ STALLED_MPS = 0.15
 REVIEWS_BETWEEN_DOUBTS = 8
 
 
+@dataclass(frozen=True)
+class Behaviour:
+    """How people walk."""
+
+    model: Model = field(default_factory=Rvo)
+    headway: Headway = field(default_factory=Headway)
+    counterflow: Counterflow = field(default_factory=Counterflow)
+    bodies: Bodies = field(default_factory=Bodies)
+    is_literal: bool = False  # the patents' equations, without what we add to make them true to measured crowds
+
+
 class Motion:
     def __init__(
-        self, walkable: Walkable, steering: Steering, model: Model, headway: Headway, review_s: float, top_mps: float
+        self, steering: Steering, behaviour: Behaviour, review_s: float, top_mps: float, rng: np.random.Generator
     ) -> None:
-        self._steering, self._model, self._headway, self._review_s = steering, model, headway, review_s
-        self._search = NeighbourSearch(walkable)
-        self._wall_grid = SegmentGrid(walkable, walkable.walls.start, walkable.walls.end, self._reach_m(top_mps))
+        self._steering, self._behaviour, self._review_s, self._rng = steering, behaviour, review_s, rng
+        walkable, bodies = steering.routes.walkable, behaviour.bodies
+        self._search = NeighbourSearch(walkable, bodies.neighbour_count, bodies.neighbour_range_m)
+        self._wall_grid = SegmentGrid(walkable, walkable.walls.start, walkable.walls.end, RADIUS_M + top_mps * review_s)
         self._reviews = 0
 
     def review(self, walkers: Walkers) -> None:
         """Look round and take one's bearings. Due every `review_s`, and whenever the walkers' rows change."""
         self._reviews += 1
         self._steering.change_levels(walkers)
-        self._walls = self._wall_grid.near(walkers.xy, walkers.sheet, self._reach_m(walkers.top_speed_mps))
+        self._walls = self._wall_grid.near(walkers.xy, walkers.sheet, RADIUS_M + walkers.top_speed_mps * self._review_s)
         self._neighbours = self._search.find(walkers, self._walls)
         self._steering.steer(walkers, self._neighbours.crowding, self._blocked(walkers))
+        if not self._behaviour.is_literal:
+            self._behaviour.counterflow.review(walkers, self._neighbours, self._steering.routes.exit[walkers.goal])
+        self._behaviour.model.review(walkers, self._steering.routes.walkable)
 
     def moves(self, walkers: Walkers, step_s: float) -> Array:
         """Where everyone goes in one step, (2, n): prefer, avoid, then keep clear of bodies and walls."""
-        walls = WallContacts(self._walls, walkers.xy)
-        nearest_wall, longest_m = walls.nearest(), walkers.top_speed_mps * np.float32(step_s)
+        behaviour, walls = self._behaviour, WallContacts(self._walls, walkers.xy)
+        wall, sides, touch_m = walls.nearest(), walls.either_side(walkers.heading), 2 * behaviour.bodies.radius_m
+        # Two who are not on each other's lists cannot meet before the next review, if each covers half the way at most.
+        unseen_mps = (self._neighbours.horizon_m - LEAST_SPACING_M) / (2 * self._review_s)
+        longest_m = np.minimum(walkers.top_speed_mps, unseen_mps) * np.float32(step_s)
+        reach_m = np.maximum(2 * longest_m.max() + LEAST_SPACING_M, longest_m + touch_m)
         move, touching = np.empty_like(walkers.xy), []
         for some in slices(len(walkers), BLOCK_SIZE):
             own, near = walkers.block(some), self._neighbours.nearby(walkers.xy, some)
-            preferred = self._headway.preferred_velocities(own, walkers, near, nearest_wall.take(some))
-            move[:, some] = self._model.velocities(own, walkers, near, preferred, step_s) * step_s
-            touching.append(Contacts.among(near, some.start, 2 * longest_m[some] + (LEAST_SPACING_M - 2 * RADIUS_M)))
+            now = Situation(
+                own, walkers, near, wall.take(some), sides.take(some), touch_m, step_s, self._rng, behaviour.is_literal
+            )
+            move[:, some] = behaviour.model.velocities(now, behaviour.headway.preferred_velocities(now)) * step_s
+            touching.append(Contacts.among(near, some.start, reach_m[some]))
 
         bodies = Contacts.joined(touching)
-        bodies.ease_apart(move)
+        bodies.ease_apart(move, touch_m)
         walls.slide(move)
         move = capped(move, longest_m)
         return np.asarray(move * np.minimum(bodies.allowed_share(move), walls.allowed_share(move)))
-
-    def _reach_m(self, top_speed_mps: Speed) -> Speed:
-        return RADIUS_M + top_speed_mps * self._review_s
 
     def _blocked(self, walkers: Walkers) -> Array:
         """Who is up against a wall, and either heads straight into it or, now and then, is getting nowhere."""

@@ -18,6 +18,11 @@ class Walkers(Course):
     velocity: Array  # (2, n)
     free_speed_mps: Array
     top_speed_mps: Array
+    traits: Array  # (2, n): two factors round 1, by which a model makes its constants each person's own
+    group: Array  # or -1
+    relation: Array
+    to_group: Array  # (2, n), for a model that draws groups together
+    veer: Array  # the tangent of a turn to the left, away from oncoming people
     walked_m: Array
     is_out: Array  # counted at an exit; gone at the next review
     is_held: Array  # at an exit, waiting their turn

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, dot, least_by, norm
+from ..arrays import Array, cross, dot, least_by, norm
 from ..body import LEAST_WALL_DISTANCE_M, RADIUS_M
 from .segment_grid import NearSegments
 
@@ -20,7 +20,7 @@ class NearestWall:
     gap_m: Array  # between the body and the wall
 
     def take(self, rows: Array | slice) -> NearestWall:
-        return NearestWall(self.normal[:, rows], self.gap_m[rows])
+        return NearestWall(self.normal[..., rows], self.gap_m[..., rows])
 
 
 class WallContacts:
@@ -32,10 +32,22 @@ class WallContacts:
         self._normal = offset / self._distance_m
 
     def nearest(self) -> NearestWall:
-        least_m = least_by(self._walker, self._distance_m, self._count, OPEN_M)
-        pairs = np.flatnonzero(self._distance_m == least_m[self._walker])
-        normal = np.zeros((2, self._count), np.float32)
-        normal[0][self._walker[pairs]], normal[1][self._walker[pairs]] = self._normal.take(pairs, 1)
+        return self._nearest_of(self._walker, self._distance_m, self._normal, self._count)
+
+    def either_side(self, heading: Array) -> NearestWall:
+        """The nearest wall to the right, then the nearest to the left, on an axis before the walkers'."""
+        is_left = cross(heading.take(self._walker, 1), self._normal) < 0
+        pairs = np.concatenate([np.flatnonzero(~is_left), np.flatnonzero(is_left)])
+        owner = (self._walker + is_left * self._count)[pairs]
+        both = self._nearest_of(owner, self._distance_m[pairs], self._normal.take(pairs, 1), 2 * self._count)
+        return NearestWall(both.normal.reshape(2, 2, -1), both.gap_m.reshape(2, -1))
+
+    @staticmethod
+    def _nearest_of(owner: Array, distance_m: Array, normals: Array, count: int) -> NearestWall:
+        least_m = least_by(owner, distance_m, count, OPEN_M)
+        pairs = np.flatnonzero(distance_m == least_m[owner])
+        normal = np.zeros((2, count), np.float32)
+        normal[0][owner[pairs]], normal[1][owner[pairs]] = normals.take(pairs, 1)
         return NearestWall(normal, least_m - RADIUS_M)
 
     def slide(self, move: Array) -> None:

@@ -1,27 +1,49 @@
-"""Step 4.1: the people of a run, each with a starting place, a preferred speed and a time to set off."""
+"""The people of a run, each with a starting place, a speed, a time to set off, and perhaps a group and an exit."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import shapely
-from scipy.special import ndtr, ndtri
 
 from ..arrays import Array, norm
 from ..city import tags
+from ..city.exits import Exits
 from ..city.walkable import Walkable
+from ..constants import Constants, constant
 from ..errors import InputError
 from ..features import Features
 from ..shapes import POINT, coordinates, single_parts
+from .delays import LATEST_DEPARTURE_S, Delay
+from .groups import STRANGERS, highest_in_group, read_groups
 from .placement import check_head_count
+from .profiles import PROFILES, SPEED_RANGE_MPS, WIDEST_SD_MPS, Profile, draw_profiles, truncated_normal
 from .streams import Stream, random_stream
 
-SPEED_RANGE_MPS = (0.1, 6.0)
-SPEED_CUT_SD = 3.25  # Weidmann's N(1.34, 0.26²) then runs from 0.5 to 2.2 m/s
-LATEST_DEPARTURE_S = 86_400.0
 SNAP_M = 50.0
 ON_THE_SPOT_M = 0.5
+TRAIT_RANGE = (0.3, 3.0)
+
+
+@dataclass(frozen=True)
+class Population(Constants):
+    """What is drawn for people whose own fields do not say."""
+
+    profiles: tuple[Profile, ...] = PROFILES
+    delay: Delay = field(default_factory=Delay)
+    speed_mean_mps: float = constant(
+        1.34, "SPEED_MEAN", "Mean walking speed", "m/s", SPEED_RANGE_MPS,
+        "For people whose profile states none, which by default is everyone. From Weidmann 1993.",
+    )  # fmt: skip
+    speed_sd_mps: float = constant(
+        0.26, "SPEED_SD", "Spread of speeds", "m/s", (0, WIDEST_SD_MPS),
+        "The standard deviation of a truncated normal distribution. From Weidmann 1993.",
+    )  # fmt: skip
+    trait_spread: float = constant(
+        0.1, "TRAIT_SPREAD", "Spread of personal constants", "", (0, 0.5),
+        "The relative standard deviation of each person's w and a_max (RVO), or A and B (Boids). Our choice.",
+    )  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -29,18 +51,53 @@ class Crowd:
     people: Features  # one point each, as asked for
     is_placed: Array
     xy: Array  # (2, n) in the atlas: where each steps onto the scene
+    profile: Array  # names
     speed_mps: Array
-    delay_s: Array  # as stated
+    traits: Array  # (2, n)
+    group: Array  # or -1
+    relation: Array
+    exit: Array  # the first exit of the name that they are bound for, or -1
+    delay_s: Array
     ready_s: Array  # the delay, and the walk to the scene from a start beside it
 
 
-def draw_crowd(walkable: Walkable, layer: Features, speed_mean_mps: float, speed_sd_mps: float, seed: int) -> Crowd:
-    people = _one_point_each(layer)
+def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Population, seed: int) -> Crowd:
+    people, profiles = _one_point_each(layer), population.profiles
+    group, relation = read_groups(people)
+    profile = draw_profiles(people, profiles, random_stream(seed, Stream.PROFILES))
+    mean_mps = np.array([p.speed_mean_mps or population.speed_mean_mps for p in profiles])[profile]
+    sd_mps = np.array([population.speed_sd_mps if p.speed_sd_mps is None else p.speed_sd_mps for p in profiles])[
+        profile
+    ]
+    drawn_mps = truncated_normal(mean_mps, sd_mps, SPEED_RANGE_MPS, random_stream(seed, Stream.SPEEDS))
     speed_mps = people.numbers("speed_mps", *SPEED_RANGE_MPS)
-    drawn_mps = draw_speeds(len(people), speed_mean_mps, speed_sd_mps, random_stream(seed, Stream.SPEEDS))
     speed_mps = np.where(np.isnan(speed_mps), drawn_mps, speed_mps)
-    delay_s = np.nan_to_num(people.numbers("depart_s", 0, LATEST_DEPARTURE_S))
+    # Those who belong together keep the pace of their slowest. Strangers only happen to go the same way.
+    speed_mps = -highest_in_group(-speed_mps, np.where(relation == STRANGERS, -1, group))
+    ones, rng = np.ones(2 * len(people)), random_stream(seed, Stream.TRAITS)
+    traits = truncated_normal(ones, population.trait_spread * ones, TRAIT_RANGE, rng).reshape(-1, 2).T
 
+    xy, approach_m = _starts(walkable, people)
+    is_placed = approach_m <= SNAP_M + ON_THE_SPOT_M
+    delay_s = _delays_s(people, group, population.delay, random_stream(seed, Stream.DELAYS))
+    approach_s = np.where(is_placed & (approach_m > ON_THE_SPOT_M), approach_m, 0) / speed_mps
+    return Crowd(
+        people=people,
+        is_placed=is_placed,
+        xy=xy,
+        profile=np.array([p.name for p in profiles], object)[profile],
+        speed_mps=speed_mps,
+        traits=traits,
+        group=group,
+        relation=relation,
+        exit=_assigned_exits(people, group, exits),
+        delay_s=delay_s,
+        ready_s=highest_in_group(delay_s + approach_s, group),
+    )
+
+
+def _starts(walkable: Walkable, people: Features) -> tuple[Array, Array]:
+    """The nearest place to stand, and how far off that is; infinite if there is none within reach."""
     rows = np.flatnonzero(people.is_drawn())
     sheet = walkable.locate(people.shapes[rows], tags.stated_levels(people)[rows], SNAP_M)
     rows, sheet = rows[sheet >= 0], sheet[sheet >= 0]
@@ -48,17 +105,25 @@ def draw_crowd(walkable: Walkable, layer: Features, speed_mean_mps: float, speed
     xy, approach_m = np.zeros((2, len(people))), np.full(len(people), np.inf)
     xy[:, rows] = walkable.nearest_standing_place(asked_xy)
     approach_m[rows] = norm(xy[:, rows] - asked_xy)
-    is_placed = approach_m <= SNAP_M + ON_THE_SPOT_M
-    approach_s = np.where(is_placed & (approach_m > ON_THE_SPOT_M), approach_m, 0) / speed_mps
-    return Crowd(people, is_placed, xy, speed_mps, delay_s, delay_s + approach_s)
+    return xy, approach_m
 
 
-def draw_speeds(count: int, mean_mps: float, sd_mps: float, rng: np.random.Generator) -> Array:
-    """Speeds from a truncated normal distribution."""
-    if sd_mps == 0:
-        return np.full(count, mean_mps)
-    low, high = ndtr(np.clip((np.array(SPEED_RANGE_MPS) - mean_mps) / sd_mps, -SPEED_CUT_SD, SPEED_CUT_SD))
-    return np.asarray(mean_mps + sd_mps * ndtri(rng.uniform(low, high, count)))
+def _delays_s(people: Features, group: Array, delay: Delay, rng: np.random.Generator) -> Array:
+    """A group waits for its last member; where none states a time, one draw serves them all."""
+    stated_s = highest_in_group(np.nan_to_num(people.numbers("depart_s", 0, LATEST_DEPARTURE_S), nan=-1), group)
+    drawn_s = delay.draw_s(len(people), rng)[highest_in_group(np.arange(len(people)), group)]
+    return np.where(stated_s >= 0, stated_s, drawn_s)
+
+
+def _assigned_exits(people: Features, group: Array, exits: Exits) -> Array:
+    own = people.choices("exit", [name.lower() for name in exits.names])
+    shared = highest_in_group(own, group)
+    for row in np.flatnonzero((own >= 0) & (own != shared))[:1]:
+        raise InputError(
+            f"{people.label(row)} is bound for '{exits.names[own[row]]}', but another of their group for "
+            f"'{exits.names[shared[row]]}'. A group leaves together: give it one exit."
+        )
+    return shared
 
 
 def _one_point_each(layer: Features) -> Features:

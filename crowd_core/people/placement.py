@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from ..arrays import Array
+from ..arrays import Array, shared_out, whole_or_none
 from ..body import RADIUS_M
 from ..city import tags
 from ..city.exits import zone_in_atlas
@@ -15,6 +17,7 @@ from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
 from ..shapes import POINT, POLYGON, Shape, covering_cells, multipolygon, points, polygon_union
+from .groups import Grouping, gathered
 from .streams import Stream, random_stream
 
 MOST_PEOPLE = 2_000_000
@@ -29,6 +32,7 @@ def place_people(
     count_field: str | None = None,
     zone: Features | None = None,
     seed: int = 1,
+    grouping: Grouping | None = None,
     feedback: Feedback = SILENT,
 ) -> Features:
     """A point for each person, with their `level` and the fields of their source.
@@ -42,21 +46,32 @@ def place_people(
         if count is None:
             raise InputError("Nobody is to be placed. Give a number of people, or a layer that says where they are.")
         check_head_count(count)
-        xy = _scatter(room, count, rng, feedback)
-        return Features.of(points(walkable.world_xy(xy)), "people", level=walkable.levels[walkable.sheet_of(xy)])
+        sources, rooms, counts = Features.of([None], "people"), np.full(1, room), np.array([count])
+    else:
+        sources, rooms, inside_share = _sources_in_zone(walkable, sources, room, zone, feedback)
+        counts = _head_counts(sources, shapely.area(rooms), inside_share, count, count_field)
 
-    sources, rooms, inside_share = _sources_in_zone(walkable, sources, room, zone, feedback)
-    counts = _head_counts(sources, shapely.area(rooms), inside_share, count, count_field)
-    row = np.repeat(np.arange(len(sources)), counts)
+    row, first = np.repeat(np.arange(len(sources)), counts), np.cumsum(counts) - counts
+    xy, is_scattered = np.zeros((2, len(row))), shapely.area(rooms)[row] > 0
+    for source in np.unique(row[is_scattered]):
+        own = slice(first[source], first[source] + counts[source])
+        xy[:, own] = _scatter(
+            rooms[source], counts[source], rng, feedback.stage(own.start / len(row), own.stop / len(row))
+        )
+    people = sources.take(row)
+    if grouping and grouping.share:
+        if (sources.texts("group") != "").any():
+            raise InputError(f"Layer '{sources.name}' has groups of its own. Set the share of people in groups to 0.")
+        rng = random_stream(seed, Stream.GROUPS)
+        group, relation = grouping.draw(row, rng)
+        shapely.prepare(room)
+        xy[:, is_scattered] = gathered(walkable, room, xy[:, is_scattered], group[is_scattered], rng)
+        people = people.with_fields(group=whole_or_none(np.where(group >= 0, group + 1, np.nan)), relation=relation)
+
     # People of a zone with no walkable ground start at its middle, and the run finds them the nearest street.
-    spots, level = shapely.point_on_surface(sources.shapes)[row], tags.stated_levels(sources)[row]
-    first = np.cumsum(counts) - counts
-    for source in np.flatnonzero((shapely.area(rooms) > 0) & (counts > 0)):
-        feedback.progress(first[source] / len(row))
-        xy, own = _scatter(rooms[source], counts[source], rng), slice(first[source], first[source] + counts[source])
-        spots[own], level[own] = points(walkable.world_xy(xy)), walkable.levels[walkable.sheet_of(xy)]
-    stated = np.where(np.isnan(level), np.array(None), np.nan_to_num(level).astype(int))
-    return sources.take(row, spots).with_fields(level=stated)
+    spots = np.where(is_scattered, points(walkable.world_xy(xy)), shapely.point_on_surface(sources.shapes)[row])
+    level = np.where(is_scattered, walkable.levels[walkable.sheet_of(xy)], tags.stated_levels(sources)[row])
+    return replace(people, shapes=spots).with_fields(level=whole_or_none(level))
 
 
 def check_head_count(count: float) -> None:
@@ -129,8 +144,7 @@ def _head_counts(
         weights = area_m2 if area_m2.any() and not is_point.any() else np.ones(len(sources))
     total = weights.sum() if count is None or not weights.any() else count
     check_head_count(round(total))
-    # Rounding the running sum keeps the total exact.
-    return np.diff(np.rint(np.cumsum(weights) * total / weights.sum()), prepend=0).astype(int)
+    return shared_out(total, weights)
 
 
 def _scatter(room: Shape, count: int, rng: np.random.Generator, feedback: Feedback = SILENT) -> Array:

@@ -13,6 +13,11 @@ class Stream(IntEnum):
     PLACES = 0
     SPEEDS = 1
     MOTION = 2
+    PROFILES = 3
+    TRAITS = 4
+    DELAYS = 5
+    GROUPS = 6
+    EXIT_CHOICE = 7
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:

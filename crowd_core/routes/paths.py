@@ -19,6 +19,7 @@ from .topology import RADIUS_M, Topology, landing_at
 GOAL_SPACING_M = 1.0
 HOP_COST_M = 0.002  # of equally long paths, take the one with fewest vertices
 CANDIDATE_COUNTS = (8, 64)
+OTHER_EXIT_M = 1e5
 PEOPLE_AT_ONCE = 32_768
 
 
@@ -31,23 +32,28 @@ class Paths:
     onward: Array  # the next vertex; a root's is itself
     remaining_m: Array
     threshold: Array  # where the path ends
+    exit: Array
     landing: Array  # on which the next vertex is a change of level, or -1
     reach_m: float  # within which every walkable place has a vertex
-    tree: cKDTree
+    index: cKDTree
 
-    def best_vertex(self, xy: Array, feedback: Feedback = SILENT) -> Array:
-        """For each point in the atlas, the nearby vertex in sight with the shortest way out, or -1."""
+    def best_vertex(self, xy: Array, keep_exit: Array, feedback: Feedback = SILENT) -> Array:
+        """For each point in the atlas, the nearby vertex in sight with the shortest way out, or -1.
+
+        Where `keep_exit` is not -1, any vertex that leads to that exit comes first.
+        """
         best = np.full(xy.shape[1], -1)
         for some in slices(len(best), PEOPLE_AT_ONCE):
             feedback.progress(some.start / len(best))
             for count in CANDIDATE_COUNTS:
                 if len(rows := some.start + np.flatnonzero(best[some] < 0)):
-                    best[rows] = self._best_of_nearest(xy[:, rows], count)
+                    best[rows] = self._best_of_nearest(xy[:, rows], keep_exit[rows, None], count)
         return best
 
-    def _best_of_nearest(self, xy: Array, count: int) -> Array:
-        distance_m, vertex = self.tree.query(xy.T, count, distance_upper_bound=self.reach_m)
+    def _best_of_nearest(self, xy: Array, keep_exit: Array, count: int) -> Array:
+        distance_m, vertex = self.index.query(xy.T, count, distance_upper_bound=self.reach_m)
         total_m = distance_m + self.remaining_m.take(vertex, mode="clip")
+        total_m += OTHER_EXIT_M * ((keep_exit >= 0) & (self.exit.take(vertex, mode="clip") != keep_exit))
         best, order = np.full(len(vertex), -1), np.argsort(total_m, axis=1, kind="stable")
         # The first choice is nearly always in sight; only the others pay for testing the rest.
         for ranks in (order[:, :1], order[:, 1:]):
@@ -59,23 +65,40 @@ class Paths:
         return best
 
 
-def shortest_paths(topology: Topology, exits: Exits) -> Paths:
-    walkable, length_m = topology.walkable, topology.length_m
-    reach_m = max(RADIUS_M, length_m.max(initial=0))
-    span = exits.threshold_end - exits.threshold_start
-    counts = np.ceil(norm(span) / GOAL_SPACING_M).astype(int) + 1
-    threshold, rank = ragged_range(counts)
-    goal_xy = exits.threshold_start[:, threshold] + span[:, threshold] * rank / (counts[threshold] - 1)
+class Network:
+    """The topology, joined to points along every exit's threshold."""
 
-    near = cKDTree(goal_xy.T).sparse_distance_matrix(cKDTree(topology.xy.T), reach_m, output_type="ndarray")
-    near = near[walkable.walls.is_clear(goal_xy[:, near["i"]], topology.xy[:, near["j"]], EDGE_CLEARANCE_M)]
-    xy, goal_count = np.hstack([goal_xy, topology.xy]), len(threshold)
-    edges = np.hstack([topology.edges + goal_count, [near["i"], near["j"] + goal_count]])
-    graph = csr_matrix((np.append(length_m, near["v"]) + HOP_COST_M, tuple(edges)), shape=(xy.shape[1],) * 2)
-    remaining_m, onward, root = dijkstra(graph, False, np.arange(goal_count), return_predecessors=True, min_only=True)
-    onward[:goal_count] = np.arange(goal_count)
+    def __init__(self, topology: Topology, exits: Exits) -> None:
+        self.walkable, self.exits, length_m = topology.walkable, exits, topology.length_m
+        self._reach_m = max(RADIUS_M, length_m.max(initial=0))
+        span = exits.threshold_end - exits.threshold_start
+        counts = np.ceil(norm(span) / GOAL_SPACING_M).astype(int) + 1
+        self._threshold, rank = ragged_range(counts)
+        goal_xy = np.repeat(exits.threshold_start, counts, 1) + np.repeat(span / (counts - 1), counts, 1) * rank
 
-    has_way = np.isfinite(remaining_m)
-    xy, onward = xy[:, has_way], (np.cumsum(has_way) - 1)[onward[has_way]]
-    landing = landing_at(walkable, xy, xy[:, onward])
-    return Paths(walkable, xy, onward, remaining_m[has_way], threshold[root[has_way]], landing, reach_m, cKDTree(xy.T))
+        near = cKDTree(goal_xy.T).sparse_distance_matrix(cKDTree(topology.xy.T), self._reach_m, output_type="ndarray")
+        near = near[self.walkable.walls.is_clear(goal_xy[:, near["i"]], topology.xy[:, near["j"]], EDGE_CLEARANCE_M)]
+        self.xy = np.hstack([goal_xy, topology.xy])
+        edges = np.hstack([topology.edges + len(rank), [near["i"], near["j"] + len(rank)]])
+        graph = csr_matrix((np.append(length_m, near["v"]) + HOP_COST_M, tuple(edges)), shape=(self.xy.shape[1],) * 2)
+        self._graph = graph + graph.T
+
+    def shortest_paths(self, to_exits: tuple[int, ...], within_m: float = np.inf) -> Paths:
+        goals = np.flatnonzero(np.isin(self.exits.threshold_exit[self._threshold], to_exits))
+        remaining_m, onward, root = dijkstra(self._graph, True, goals, True, limit=within_m, min_only=True)
+        onward[goals] = goals
+
+        has_way = np.isfinite(remaining_m)
+        xy, onward = self.xy[:, has_way], (np.cumsum(has_way) - 1)[onward[has_way]]
+        threshold = self._threshold[root[has_way]]
+        return Paths(
+            walkable=self.walkable,
+            xy=xy,
+            onward=onward,
+            remaining_m=remaining_m[has_way],
+            threshold=threshold,
+            exit=self.exits.threshold_exit[threshold],
+            landing=landing_at(self.walkable, xy, xy[:, onward]),
+            reach_m=self._reach_m,
+            index=cKDTree(xy.T),
+        )

@@ -9,8 +9,7 @@ import shapely
 
 from ..arrays import Array, clamped, cross, dot, left_of, norm, unit
 from ..body import SIGHT_CLEARANCE_M
-from .paths import Paths
-from .portals import Portals
+from .routes import Routes
 
 LOOK_AHEAD_M = 0.35  # a portal this near counts as passed
 ASTRAY_M = 1.0  # whoever misses a portal by more than this has lost the path
@@ -32,21 +31,20 @@ class Course:
     goal: Array  # a vertex of the paths
     heading: Array  # (2, n), of unit length
     is_direct: Array  # making for the vertex itself, until the next one is in sight
+    is_bound: Array  # to the exit of their goal: by order, or with their group
     pace_mps: Array  # a limit on the speed, for those who must not overshoot their goal
 
 
 class Steering:
-    def __init__(self, paths: Paths, portals: Portals) -> None:
-        self.paths, self.portals = paths, portals
-        # Exits and landings are not passed by walking past them: one has to get there.
-        self._must_reach = (paths.landing >= 0) | (paths.onward == np.arange(len(paths.onward)))
+    def __init__(self, routes: Routes) -> None:
+        self.routes = routes
 
     def first_heading(self, xy: Array, goal: Array) -> Array:
-        return unit(self.portals.xy.take(goal, 1) - xy)
+        return unit(self.routes.xy.take(goal, 1) - xy)
 
     def steer(self, course: Course, crowding: Array, is_blocked: Array) -> None:
         """`crowding` runs from 0 (alone) to 1; `is_blocked` marks those whom a wall is holding up."""
-        self._resume(course, np.flatnonzero(course.is_direct & ~self._must_reach[course.goal]))
+        self._resume(course, np.flatnonzero(course.is_direct & ~self.routes.must_reach[course.goal]))
         is_lost, rows = is_blocked.copy(), np.flatnonzero(~course.is_direct)
         for _ in range(MOST_PORTALS_AT_ONCE):
             if len(rows) and len(rows := self._passing(course, rows, is_lost)):
@@ -56,32 +54,32 @@ class Steering:
 
     def change_levels(self, course: Course) -> None:
         """Whoever stands on the landing that they were bound for goes on along its other level."""
-        paths = self.paths
-        if len(rows := np.flatnonzero(paths.landing[course.goal] >= 0)):
-            landing = paths.landing[course.goal[rows]]
-            is_there = shapely.intersects_xy(paths.walkable.landings[landing], *self._atlas_xy(course, rows))
+        routes = self.routes
+        if len(rows := np.flatnonzero(routes.landing[course.goal] >= 0)):
+            landing = routes.landing[course.goal[rows]]
+            is_there = shapely.intersects_xy(routes.walkable.landings[landing], *self._atlas_xy(course, rows))
             rows, landing = rows[is_there], landing[is_there]
             # A wall on the other level may stand between this spot and the vertex.
-            sheet, twin = paths.walkable.landing_to[landing], paths.onward[course.goal[rows]]
-            there = paths.walkable.atlas_xy(course.xy[:, rows], sheet)
-            changes = paths.walkable.walls.is_clear(there, paths.xy[:, twin], SIGHT_CLEARANCE_M)
+            sheet, twin = routes.walkable.landing_to[landing], routes.onward[course.goal[rows]]
+            there = routes.walkable.atlas_xy(course.xy[:, rows], sheet)
+            changes = routes.walkable.walls.is_clear(there, routes.atlas_xy[:, twin], SIGHT_CLEARANCE_M)
             course.sheet[rows[changes]], course.goal[rows[changes]] = sheet[changes], twin[changes]
 
     def _passing(self, course: Course, rows: Array, is_lost: Array) -> Array:
         """Those of the rows who are through their portal."""
-        portals, goal = self.portals, course.goal[rows]
-        offset, forward = course.xy.take(rows, 1) - portals.xy.take(goal, 1), portals.forward.take(goal, 1)
+        routes, goal = self.routes, course.goal[rows]
+        offset, forward = course.xy.take(rows, 1) - routes.xy.take(goal, 1), routes.forward.take(goal, 1)
         ahead_m = dot(offset, forward)
         if not len(there := np.flatnonzero(ahead_m > -LOOK_AHEAD_M)):
             return there
         rows, goal, aside_m = rows[there], goal[there], cross(forward.take(there, 1), offset.take(there, 1))
-        miss_m = np.maximum(aside_m - portals.left_m[goal], -aside_m - portals.right_m[goal])
+        miss_m = np.maximum(aside_m - routes.left_m[goal], -aside_m - routes.right_m[goal])
         is_lost[rows[miss_m > ASTRAY_M]] = True
-        course.is_direct[rows[(self.paths.landing[goal] >= 0) & (ahead_m[there] > 0)]] = True
-        passes = (miss_m <= ASTRAY_M) & ~self._must_reach[goal]
+        course.is_direct[rows[(self.routes.landing[goal] >= 0) & (ahead_m[there] > 0)]] = True
+        passes = (miss_m <= ASTRAY_M) & ~self.routes.must_reach[goal]
 
         # At the tip of a wedge or a thin wall, one can be all but through and still on the wrong side.
-        to_next = self.first_heading(course.xy.take(rows, 1), self.paths.onward[goal])
+        to_next = self.first_heading(course.xy.take(rows, 1), self.routes.onward[goal])
         is_gentle = (dot(to_next, course.heading.take(rows, 1)) > GENTLE_TURN_COS) & (miss_m < GRAZE_M)
         doubtful = np.flatnonzero(passes & ~is_gentle)
         hidden = doubtful[~self._sees_next(course, rows[doubtful])]
@@ -91,58 +89,60 @@ class Steering:
 
     def _advance(self, course: Course, rows: Array, crowding: Array) -> None:
         """On to the next portal. In a crowd, keep one's share of the width; alone, close in on the shortest path."""
-        portals, goal, xy = self.portals, course.goal[rows], course.xy.take(rows, 1)
-        aside_m = cross(portals.forward.take(goal, 1), xy - portals.xy.take(goal, 1))
-        left_m, right_m = portals.left_m[goal], portals.right_m[goal]
+        routes, goal, xy = self.routes, course.goal[rows], course.xy.take(rows, 1)
+        aside_m = cross(routes.forward.take(goal, 1), xy - routes.xy.take(goal, 1))
+        left_m, right_m = routes.left_m[goal], routes.right_m[goal]
         share = clamped((aside_m + right_m + GRAZE_M) / (left_m + right_m + 2 * GRAZE_M), 0, 1)
 
-        course.goal[rows] = goal = self.paths.onward[goal]
-        to_vertex, left_m, right_m = portals.xy.take(goal, 1) - xy, portals.left_m[goal], portals.right_m[goal]
+        course.goal[rows] = goal = self.routes.onward[goal]
+        to_vertex, left_m, right_m = routes.xy.take(goal, 1) - xy, routes.left_m[goal], routes.right_m[goal]
         kept_m = clamped(aside_m, -right_m, left_m)
         wanted_m = crowding * (share * (left_m + right_m) - right_m) + (1 - crowding) * LONE_OFFSET_KEPT * kept_m
         straight_m = clamped(self._crossing_m(-to_vertex, course.heading.take(rows, 1), goal), -right_m, left_m)
         drift_m = DRIFT * norm(to_vertex)
         wanted_m = clamped(wanted_m, np.minimum(kept_m, straight_m) - drift_m, np.maximum(kept_m, straight_m) + drift_m)
-        course.heading[:, rows] = unit(to_vertex + wanted_m * left_of(portals.forward.take(goal, 1)))
+        course.heading[:, rows] = unit(to_vertex + wanted_m * left_of(routes.forward.take(goal, 1)))
 
     def _resume(self, course: Course, rows: Array) -> None:
         if len(rows := rows[self._sees_next(course, rows)]):
-            course.goal[rows], course.is_direct[rows] = self.paths.onward[course.goal[rows]], False
+            course.goal[rows], course.is_direct[rows] = self.routes.onward[course.goal[rows]], False
             course.heading[:, rows] = self.first_heading(course.xy[:, rows], course.goal[rows])
 
     def _find_way(self, course: Course, rows: Array) -> None:
         """Make for the goal itself. Only those who cannot see it take another, or they could go back and forth."""
         course.is_direct[rows] = True
         if len(rows := rows[~self._sees(course, rows, course.goal[rows])]):
-            vertex = self.paths.best_vertex(self._atlas_xy(course, rows))
+            goal = course.goal[rows]
+            keep_exit = np.where(course.is_bound[rows], self.routes.exit[goal], -1)
+            vertex = self.routes.best_vertex(self._atlas_xy(course, rows), self.routes.tree_of(goal), keep_exit)
             course.goal[rows[vertex >= 0]] = vertex[vertex >= 0]
 
     def _aim(self, course: Course) -> None:
         """Keep each heading unless it misses the portal, so nobody fights back to a line that they were pushed off."""
-        portals, goal = self.portals, course.goal
-        offset = course.xy - portals.xy.take(goal, 1)
-        aside_m = clamped(self._crossing_m(offset, course.heading, goal), -portals.right_m[goal], portals.left_m[goal])
+        routes, goal = self.routes, course.goal
+        offset = course.xy - routes.xy.take(goal, 1)
+        aside_m = clamped(self._crossing_m(offset, course.heading, goal), -routes.right_m[goal], routes.left_m[goal])
         aside_m *= ~course.is_direct
-        course.heading[:] = unit(aside_m * left_of(portals.forward.take(goal, 1)) - offset)
-        arriving = np.flatnonzero(course.is_direct & self._must_reach[goal])
+        course.heading[:] = unit(aside_m * left_of(routes.forward.take(goal, 1)) - offset)
+        arriving = np.flatnonzero(course.is_direct & self.routes.must_reach[goal])
         course.pace_mps[:] = np.inf
         course.pace_mps[arriving] = ARRIVAL_MPS + norm(offset.take(arriving, 1)) / ARRIVAL_S
 
     def _crossing_m(self, offset: Array, heading: Array, goal: Array) -> Array:
         """How far left of the vertex a heading meets the portal's line; if it never does, where that is nearest."""
-        forward = self.portals.forward.take(goal, 1)
+        forward = self.routes.forward.take(goal, 1)
         closing = dot(heading, forward)
         to_go_m = np.maximum(-dot(offset, forward), 0) * (closing > 0) / np.maximum(closing, 0.05)
         return np.asarray(cross(forward, offset) + to_go_m * cross(forward, heading))
 
     def _sees_next(self, course: Course, rows: Array) -> Array:
-        return self._sees(course, rows, self.paths.onward[course.goal[rows]])
+        return self._sees(course, rows, self.routes.onward[course.goal[rows]])
 
     def _sees(self, course: Course, rows: Array, vertex: Array) -> Array:
         if not len(rows):
             return np.zeros(0, bool)
-        walls = self.paths.walkable.walls
-        return walls.is_clear(self._atlas_xy(course, rows), self.paths.xy.take(vertex, 1), SIGHT_CLEARANCE_M)
+        walls = self.routes.walkable.walls
+        return walls.is_clear(self._atlas_xy(course, rows), self.routes.atlas_xy.take(vertex, 1), SIGHT_CLEARANCE_M)
 
     def _atlas_xy(self, course: Course, rows: Array) -> Array:
-        return self.paths.walkable.atlas_xy(course.xy.take(rows, 1), course.sheet[rows])
+        return self.routes.walkable.atlas_xy(course.xy.take(rows, 1), course.sheet[rows])

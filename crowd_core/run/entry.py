@@ -12,18 +12,17 @@ from ..people.placement import has_room
 from ..routes.steering import Steering
 
 ENTRY_SPACING_M = LEAST_SPACING_M + 0.03
-TOP_SPEED_RATIO = 1.2  # v_max over the preferred speed
 
 
 class Entry:
-    def __init__(self, crowd: Crowd, people: Array, first_goal: Array, steering: Steering) -> None:
-        """`people` are the rows of the crowd who will walk; `first_goal` is by row of the crowd."""
+    def __init__(self, crowd: Crowd, first_goal: Array, steering: Steering, top_speed_ratio: float) -> None:
+        """`first_goal` is -1 for those who will not walk."""
         self._crowd, self._first_goal, self._steering = crowd, first_goal, steering
-        self._walkable = steering.paths.walkable
+        self._walkable = steering.routes.walkable
+        self._top_speed_ratio, people = top_speed_ratio, np.flatnonzero(first_goal >= 0)
         self._later = people[np.argsort(crowd.ready_s[people], kind="stable")]
         self._later_s = crowd.ready_s[self._later]
         self._ready = people[:0]
-        self.last_s = float(self._later_s.max(initial=0))
 
     @property
     def next_s(self) -> float:
@@ -35,7 +34,7 @@ class Entry:
 
     def admit(self, walkers: Walkers, t_s: float) -> Walkers:
         """The newcomers."""
-        due = np.searchsorted(self._later_s, t_s + 1e-6)
+        due = np.searchsorted(self._later_s, t_s)
         self._ready = np.append(self._ready, self._later[:due])
         self._later, self._later_s = self._later[due:], self._later_s[due:]
         present = self._walkable.atlas_xy(walkers.xy, walkers.sheet)
@@ -44,9 +43,9 @@ class Entry:
         return self._walkers(people)
 
     def _walkers(self, people: Array) -> Walkers:
-        atlas_xy, goal = self._crowd.xy[:, people], self._first_goal[people]
+        crowd, atlas_xy, goal = self._crowd, self._crowd.xy[:, people], self._first_goal[people]
         xy = np.ascontiguousarray(self._walkable.local_xy(atlas_xy), np.float32)
-        speed_mps = self._crowd.speed_mps[people].astype(np.float32)
+        speed_mps = crowd.speed_mps[people].astype(np.float32)
         return Walkers(
             xy=xy,
             sheet=self._walkable.sheet_of(atlas_xy),
@@ -54,10 +53,16 @@ class Entry:
             heading=self._steering.first_heading(xy, goal),
             is_direct=np.zeros(len(people), bool),
             pace_mps=np.full_like(speed_mps, np.inf),
+            is_bound=(crowd.exit[people] >= 0) | (crowd.group[people] >= 0),
             person=people,
+            traits=np.ascontiguousarray(crowd.traits[:, people], np.float32),
+            group=crowd.group[people],
+            relation=crowd.relation[people],
+            to_group=np.zeros_like(xy),
             velocity=np.zeros_like(xy),
             free_speed_mps=speed_mps,
-            top_speed_mps=speed_mps * np.float32(TOP_SPEED_RATIO),
+            top_speed_mps=speed_mps * np.float32(self._top_speed_ratio),
+            veer=np.zeros_like(speed_mps),
             walked_m=np.zeros_like(speed_mps),
             is_out=np.zeros(len(people), bool),
             is_held=np.zeros(len(people), bool),

@@ -5,7 +5,6 @@ from __future__ import annotations
 from ..city.exits import Exits
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..people.crowd import draw_crowd
 from ..routes.topology import Topology
 from .frames import Recorder
 from .result import Result
@@ -23,10 +22,9 @@ def evacuate(
     record: Recorder | None = None,
     feedback: Feedback = SILENT,
 ) -> Result:
-    """Walk everyone to the nearest exit. `record` is called with each frame."""
+    """Walk everyone to an exit. `record` is called with each frame."""
     settings = settings or Settings()
-    crowd = draw_crowd(topology.walkable, people, settings.speed_mean_mps, settings.speed_sd_mps, settings.seed)
-    simulation = Simulation(topology, crowd, exits, settings, record, feedback.stage(0, SET_UP_SHARE))
+    simulation = Simulation(topology, people, exits, settings, record, feedback.stage(0, SET_UP_SHARE))
     if record:
         reason = "" if settings.frame_interval_s else ", to keep the layer quick to draw"
         feedback.note(f"Frames are {simulation.result.frame_interval_s:g} s apart{reason}.")

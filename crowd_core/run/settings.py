@@ -1,39 +1,40 @@
-"""The settings of a run, with their limits."""
+"""The settings of a run."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..errors import InputError
-from ..motion.headway import Headway
-from ..motion.model import Model
-from ..motion.rvo import Rvo
-from ..people.crowd import SPEED_RANGE_MPS
+from ..constants import Constants, constant
+from ..motion.step import Behaviour
+from ..people.crowd import Population
 
 LONGEST_STEP_S = 0.1
-RANGES = {
-    "time_step_s": ("time step", 0.005, 10.0, "s"),
-    "time_limit_s": ("time limit", 0.1, 172_800.0, "s"),
-    "frame_interval_s": ("frame interval", 0.01, 3600.0, "s"),
-    "speed_mean_mps": ("mean speed", *SPEED_RANGE_MPS, "m/s"),
-    "speed_sd_mps": ("spread of speeds", 0.0, 2.0, "m/s"),
-    "exit_flow_per_m_s": ("exit flow", 0.1, 100.0, "persons/m/s"),
-}
 
 
 @dataclass(frozen=True)
-class Settings:
-    model: Model = field(default_factory=Rvo)
-    headway: Headway = field(default_factory=Headway)
+class Settings(Constants, Behaviour):
+    population: Population = field(default_factory=Population)
     seed: int = 1
-    time_step_s: float = LONGEST_STEP_S  # a longer one is split
-    time_limit_s: float | None = None  # None: until all are out who can get out
-    frame_interval_s: float | None = None  # None: from a budget of points
-    speed_mean_mps: float = 1.34  # Weidmann 1993
-    speed_sd_mps: float = 0.26
-    exit_flow_per_m_s: float = 1.9  # Seyfried et al. 2009, at doors about 1 m wide
-
-    def __post_init__(self) -> None:
-        for name, (label, least, most, unit) in RANGES.items():
-            if (value := getattr(self, name)) is not None and not least <= value <= most:
-                raise InputError(f"The {label} must be from {least:g} to {most:g} {unit}, not {value:g}.")
+    time_limit_s: float | None = constant(
+        None, "TIME_LIMIT", "Time limit", "s", (0.1, 172_800),
+        "If empty, the run lasts until all are out who can get out.",
+    )  # fmt: skip
+    frame_interval_s: float | None = constant(
+        None, "FRAME_INTERVAL", "Time between frames", "s", (0.01, 3600),
+        "If empty, it is chosen to give about 2 million points or fewer.",
+    )  # fmt: skip
+    time_step_s: float = constant(
+        LONGEST_STEP_S, "TIME_STEP", "Time step", "s", (0.005, 10), f"A step over {LONGEST_STEP_S} s is split."
+    )
+    exit_flow_per_m_s: float = constant(
+        1.9, "EXIT_FLOW", "Greatest flow at an exit", "persons/m/s", (0.1, 100),
+        "As measured at a door 1 m wide (Seyfried et al. 2009).",
+    )  # fmt: skip
+    design_flow_per_m_s: float = constant(
+        1.3, "DESIGN_FLOW", "Design flow", "persons/m/s", (0.1, 5),
+        "Over the width less 0.15 m a side, for the clearance at design flow. From the SFPE handbook.",
+    )  # fmt: skip
+    exit_loyalty: float = constant(
+        2.5, "EXIT_LOYALTY", "Loyalty to one's exit", "", (1, 1000),
+        "A person in a queue changes to another exit nearby if that is this many times quicker. Our choice.",
+    )  # fmt: skip

@@ -40,12 +40,10 @@ def load_town(path):
 
 def start_ours(topology, exits, zone, count, settings):
     from crowd_evacuation.crowd_core import place_people
-    from crowd_evacuation.crowd_core.people.crowd import draw_crowd
     from crowd_evacuation.crowd_core.run.simulation import Simulation
 
     people = place_people(topology.walkable, count, zone=zone)
-    crowd = draw_crowd(topology.walkable, people, settings.speed_mean_mps, settings.speed_sd_mps, settings.seed)
-    simulation = Simulation(topology, crowd, exits, settings)
+    simulation = Simulation(topology, people, exits, settings)
     while simulation.t_s < WARM_UP_S:
         simulation.advance()
     return simulation
@@ -53,10 +51,11 @@ def start_ours(topology, exits, zone, count, settings):
 
 def start_rvo2(walkable, step_s):
     """RVO2 has no levels, so it gets them side by side. It keeps agents to the right of an obstacle's edges."""
-    from crowd_evacuation.crowd_core.body import RADIUS_M
-    from crowd_evacuation.crowd_core.motion.neighbours import RANGE_M
+    from crowd_evacuation.crowd_core import Bodies
 
-    peer = pyrvo.RVOSimulator(step_s, RANGE_M, RVO2_NEIGHBOURS, 3.0, RVO2_WALL_HORIZON_S, RADIUS_M, 2.6)
+    peer = pyrvo.RVOSimulator(
+        step_s, Bodies.neighbour_range_m, RVO2_NEIGHBOURS, 3.0, RVO2_WALL_HORIZON_S, Bodies.radius_m, 2.6
+    )
     for ring in shapely.get_rings(shapely.get_parts(shapely.normalize(walkable.area))):
         peer.add_obstacle(list(ring.coords)[:-1])
     peer.process_obstacles()

@@ -1,6 +1,7 @@
 """Faults that users of other crowd simulators report, each as a small scene. `simulate` checks every run's rules."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,13 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import Point, Polygon, affinity, box
 
+from crowd_core import Features
 from tests import scenes
 from tests.scenes import layer, line, room_with_door, scattered, spots, streets, union
+from tests.validation.trial import MODELS
 
 
-@pytest.fixture(params=[0, 37], ids=["upright", "turned"])
+@pytest.fixture(params=list(product(MODELS, [0, 37])), ids=str)
 def simulate(request):
-    return partial(scenes.simulate, angle_deg=request.param)
+    model, angle_deg = request.param
+    return partial(scenes.simulate, model=MODELS[model], angle_deg=angle_deg)
 
 
 @pytest.mark.parametrize("turn_deg", [90, 135, 170])
@@ -42,6 +46,34 @@ def test_dead_ahead(simulate, obstacle):
     run = simulate(layer(box(0, -4, 25, 4).difference(obstacle)), spots((1, 0)), spots((24, 0), width=1))
     assert run.all_out
     assert run.result.distance_m[0] < 25
+
+
+def test_swept_off_the_route(simulate):
+    scene = layer(union(box(0, 0, 70, 6), box(34, 0, 35.5, 20)))
+    stream, loner = scattered(box(0, 0, 30, 6), 300, exit="on"), spots((20, 0.6), exit="alley")
+    exits = layer(line((69, 0), (69, 6)), line((34, 19), (35.5, 19)), name=["on", "alley"])
+    run = simulate(scene, Features.joined([loner, stream], "people"), exits)
+    assert run.all_out
+    assert run.result.outcomes().column("exit").tolist() == ["alley"] + ["on"] * 300
+
+
+@pytest.mark.parametrize(("width_m", "count", "limit_s"), [(3, 100, 180), (1.2, 10, 90), (1.2, 1, 50)])
+def test_counterflow(simulate, width_m, count, limit_s):
+    ends = [line((x, 0), (x, width_m)) for x in (-19, 19)]
+    sides = [scattered(box(x, 0, x + 14, width_m), count, exit=name) for x, name in ((-16, "east"), (2, "west"))]
+    if count == 1:
+        sides = [spots((-5, 0.6), (5, 0.6), exit=["east", "west"], speed_mps=1.3)]
+    exits = layer(*ends, name=["west", "east"])
+    assert simulate(
+        layer(box(-20, 0, 20, width_m)), Features.joined(sides, "people"), exits, time_limit_s=limit_s
+    ).all_out
+
+
+def test_four_streams_at_a_crossing(simulate):
+    arms = [affinity.rotate(box(4, -2, 20, 2), 90 * n, (0, 0)) for n in range(4)]
+    people = Features.joined([scattered(arm, 60, n, exit=str((n + 2) % 4)) for n, arm in enumerate(arms)], "people")
+    exits = layer(*(affinity.rotate(line((21, -2), (21, 2)), 90 * n, (0, 0)) for n in range(4)), name=list("0123"))
+    assert simulate(layer(box(-22, -2, 22, 2), box(-2, -22, 2, 22)), people, exits, time_limit_s=200).all_out
 
 
 def test_a_jam_that_is_stopped_keeps_everyone(simulate):
@@ -102,10 +134,10 @@ blocks = st.builds(
 
 
 @settings(max_examples=25)
-@given(st.lists(blocks, min_size=4, max_size=16), st.integers(0, 1000))
-def test_on_random_ground_nobody_is_stuck_lost_or_through_a_wall(obstacles, seed):
+@given(st.lists(blocks, min_size=4, max_size=16), st.integers(0, 1000), st.sampled_from(list(MODELS.values())))
+def test_on_random_ground_nobody_is_stuck_lost_or_through_a_wall(obstacles, seed, model):
     ground = union(box(0, 0, 30, 30).difference(union(*obstacles)), box(-6, -3, 0, 30))
-    run = scenes.simulate(layer(ground), 150, layer(line((-6, -2), (0, -2))), seed=seed)
+    run = scenes.simulate(layer(ground), 150, layer(line((-6, -2), (0, -2))), seed=seed, model=model)
     assert run.result.count("inside") == 0
     open_part = next(part for part in shapely.get_parts(ground.buffer(-0.35)) if part.contains(Point(-3, 0)))
     assert (run.result.status[shapely.contains(open_part, run.result.outcomes().shapes)] == "evacuated").all()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from shapely import Point, box
 
-from crowd_core import Features
+from crowd_core import Features, Population
 from tests.scenes import layer, line, scattered, simulate, spots, streets
 
 TAGS = [{"bridge": "yes"}, {"tunnel": "yes"}, {"layer": 2}]
@@ -62,6 +62,8 @@ def test_a_bridge_drawn_a_little_short_of_its_ramp_joins_it():
 def test_a_landing_is_no_bottleneck():
     def clearance_s(bridge):
         scene = streets(line((0, -40), (0, 0)), line((0, 0), (0, 40)), width=4, bridge=[None, bridge])
-        return simulate(scene, scattered(box(-2, -40, 2, -5), 350), layer(NORTH), speed_sd_mps=0).result.end_s
+        return simulate(
+            scene, scattered(box(-2, -40, 2, -5), 350), layer(NORTH), population=Population(speed_sd_mps=0)
+        ).result.end_s
 
     assert clearance_s("yes") == pytest.approx(clearance_s(None), rel=0.05)

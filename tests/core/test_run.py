@@ -7,6 +7,7 @@ from crowd_core import (
     Features,
     Feedback,
     InputError,
+    Rvo,
     Settings,
     Walkable,
     build_topology,
@@ -75,9 +76,9 @@ def test_a_long_wait_for_a_late_starter_is_no_stall():
     assert run.result.end_s > 7200
 
 
-class Standstill:
-    def velocities(self, own, *_):
-        return np.zeros_like(own.velocity)
+class Standstill(Rvo):
+    def velocities(self, now, preferred):
+        return 0 * preferred
 
 
 def test_a_run_in_which_nobody_moves_stops_and_says_so():
@@ -102,7 +103,7 @@ def test_progress_rises_steadily_and_cancelling_stops_the_run():
 
 
 @pytest.mark.parametrize(
-    "setting", [{"time_step_s": 0}, {"speed_mean_mps": -1}, {"frame_interval_s": 0}, {"time_limit_s": np.nan}]
+    "setting", [{"time_step_s": 0}, {"exit_flow_per_m_s": -1}, {"frame_interval_s": 0}, {"time_limit_s": np.nan}]
 )
 def test_absurd_settings_are_refused(setting):
     with pytest.raises(InputError, match="must be from"):

@@ -12,7 +12,8 @@ from .base import CrowdAlgorithm
 from .job import Job
 from .load_map import load_map, map_parameters
 from .place_people import people_from_sources
-from .running import read_settings, run, run_definitions
+from .run_parameters import group_definitions, read_settings
+from .running import run, run_definitions
 
 
 class EvacuateMap(CrowdAlgorithm):
@@ -29,6 +30,7 @@ class EvacuateMap(CrowdAlgorithm):
     def definitions(self) -> Iterator[Any]:
         yield from map_parameters()
         yield from (p.count(), p.sources(), p.count_field(), p.zone(), p.exits(), p.obstacles())
+        yield from group_definitions()
         yield from run_definitions()
         yield p.output("SCENE", "Scene", p.POLYGONS, "The walkable polygons by level.")
         yield p.output("BUILDINGS", "Buildings", p.POLYGONS, "The buildings as 3D solids.")

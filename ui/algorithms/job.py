@@ -50,6 +50,9 @@ class Job(ExitStack):
         value = self.algorithm.parameterAsDouble(self.parameters, name, self.context)
         return round(value) if definition.dataType() == definition.Type.Integer else value
 
+    def choice(self, name: str) -> int:
+        return int(self.algorithm.parameterAsEnum(self.parameters, name, self.context))
+
     def text(self, name: str) -> str:
         return str(self.algorithm.parameterAsString(self.parameters, name, self.context))
 

@@ -10,6 +10,7 @@ from ..layers import styles
 from . import parameters as p
 from .base import CrowdAlgorithm
 from .job import Job
+from .run_parameters import group_definitions, read_grouping
 
 
 class PlacePeople(CrowdAlgorithm):
@@ -23,7 +24,7 @@ class PlacePeople(CrowdAlgorithm):
     TITLE = "Place people"
 
     def definitions(self) -> Iterator[Any]:
-        yield from (p.scene(), p.count(), p.sources(), p.count_field(), p.zone(), p.seed())
+        yield from (p.scene(), p.count(), p.sources(), p.count_field(), p.zone(), p.seed(), *group_definitions())
         yield p.output("OUTPUT", "People", p.POINTS, "One point for each person, with their level.", optional=False)
 
     def work(self, job: Job) -> None:
@@ -35,4 +36,6 @@ class PlacePeople(CrowdAlgorithm):
 
 def people_from_sources(job: Job, walkable: Walkable, zone: Features | None, feedback: Feedback) -> Features:
     sources, count_field = job.optional_layer("SOURCES"), job.text("COUNT_FIELD")
-    return place_people(walkable, job.number("COUNT"), sources, count_field, zone, job.number("SEED"), feedback)
+    return place_people(
+        walkable, job.number("COUNT"), sources, count_field, zone, job.number("SEED"), read_grouping(job), feedback
+    )

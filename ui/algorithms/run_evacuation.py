@@ -9,14 +9,15 @@ from ...crowd_core import InputError, Walkable, build_topology, place_exits, pla
 from . import parameters as p
 from .base import CrowdAlgorithm
 from .job import Job
-from .running import read_settings, run, run_definitions
+from .run_parameters import group_definitions, read_grouping, read_settings
+from .running import run, run_definitions
 
 
 class RunEvacuation(CrowdAlgorithm):
-    """Walks every person to their nearest exit, and reports when they got out.
+    """Walks every person to an exit, and reports when they got out.
 
     Any polygon layer serves as the scene. Give exits, a zone to leave, or both; and people, or their number.
-    People may have the fields 'level', 'speed_mps' and 'depart_s'.
+    People may have the fields 'level', 'profile', 'speed_mps', 'depart_s', 'exit', 'group' and 'relation'.
     """
 
     ID = "runevacuation"
@@ -31,19 +32,29 @@ class RunEvacuation(CrowdAlgorithm):
         yield p.layer(
             "TOPOLOGY", "Path topology", [p.LINES], "The edges from 'Build path topology'. If empty, it is built."
         )
+        yield from group_definitions()
         yield from run_definitions()
 
     def work(self, job: Job) -> None:
         stage, settings = job.feedback.stage, read_settings(job)
         if job.is_given("PEOPLE") == job.is_given("COUNT"):
             raise InputError("Give either a layer of people or a number of people, and leave the other empty.")
+        if (grouping := read_grouping(job)).share and job.is_given("PEOPLE"):
+            raise InputError(
+                "Groups are drawn when people are placed. Give the people a field 'group', and set the share to 0."
+            )
         walkable, zone = Walkable(job.layer("SCENE"), stage(0, 0.04)), job.optional_layer("ZONE")
         exits = place_exits(walkable, job.optional_layer("EXITS"), zone, job.feedback)
         if job.is_given("PEOPLE"):
             people = job.layer("PEOPLE", stage(0.05, 0.07))
         else:
             people = place_people(
-                walkable, job.number("COUNT"), zone=zone, seed=settings.seed, feedback=stage(0.05, 0.07)
+                walkable,
+                job.number("COUNT"),
+                zone=zone,
+                seed=settings.seed,
+                grouping=grouping,
+                feedback=stage(0.05, 0.07),
             )
         if job.is_given("TOPOLOGY"):
             topology = read_topology(walkable, job.layer("TOPOLOGY", stage(0.07, 0.13)), stage(0.13, 0.15))

@@ -1,0 +1,114 @@
+"""The clearance at design flow: the hand calculation of the codes, done on the run's own routes.
+
+A place of width w passes flow·(w - 0.3 m) people a second. If n of those who go through it could not be
+out before time t even with the way to themselves, the last is not out before t + n / capacity. The
+clearance is the greatest such time, over all narrow places and exits.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy.sparse import csr_matrix
+
+from ..arrays import Array, cross, from_segment, norm, ragged_range, slices
+from ..city.walkable import Walkable
+from ..run.result import Result
+from ..shapes import straight_lines
+
+BOUNDARY_LAYER_M = 0.15
+WIDEST_GAP_M = 25.0
+GAPS_PER_CORNER = 3
+TIME_STEPS = 48
+CORNERS_AT_ONCE = 8_192
+
+
+@dataclass(frozen=True)
+class DesignClearance:
+    """For those who have a way out. The place is None if the longest walk alone decides."""
+
+    time_s: float
+    place: str | None = None
+    width_m: float | None = None
+
+
+def clearance_at_design_flow(result: Result) -> DesignClearance:
+    routes, crowd, people = result.routes, result.crowd, np.flatnonzero(result.first_goal >= 0)
+    if not len(people):
+        return DesignClearance(0.0)
+    free_s = crowd.ready_s + result.route_m / crowd.speed_mps
+    times_s = np.linspace(free_s[people].min(), free_s[people].max(), TIME_STEPS)
+    step = np.searchsorted(times_s, free_s, "right") - 1
+
+    # Each person enters the tree at their first goal. One who changed exits left it again, and entered another.
+    person, left, entered = np.hstack([np.empty((3, 0), int), *result.changes])
+    vertex, who = np.concatenate([result.first_goal[people], left, entered]), np.concatenate([people, person, person])
+    sign = np.repeat([1, -1, 1], [len(people), len(person), len(person)])
+    loads = _accumulated(routes.onward, csr_matrix((sign, (vertex, step[who])), (len(routes.onward), TIME_STEPS)))
+
+    is_root = routes.onward == np.arange(len(routes.onward))
+    used, roots = np.flatnonzero((loads.getnnz(axis=1) > 0) & ~is_root & (routes.landing < 0)), np.flatnonzero(is_root)
+    start = np.hstack([routes.atlas_xy[:, used], crowd.xy[:, people]])
+    end = routes.atlas_xy[:, np.append(routes.onward[used], result.first_goal[people])]
+    first_legs = csr_matrix((np.ones(len(people)), (np.arange(len(people)), step[people])), (len(people), TIME_STEPS))
+    gaps, crossings = _gaps_crossed(routes.walkable, start, end)
+    by_exit = csr_matrix((np.ones(len(roots)), (routes.exit[roots], roots)), (len(routes.exits.names), len(is_root)))
+    through = crossings[:, : len(used)] @ loads[used] + crossings[:, len(used) :] @ first_legs
+
+    counts = np.abs(np.vstack([(by_exit @ loads).toarray(), through.toarray()])[:, ::-1].cumsum(axis=1)[:, ::-1])
+    width_m = np.append(routes.exits.width_m, shapely.length(gaps))
+    capacity_per_s = result.settings.design_flow_per_m_s * (width_m - 2 * BOUNDARY_LAYER_M)
+    time_s = ((times_s + (counts - 1) / capacity_per_s[:, None]) * (counts > 0)).max(axis=1)
+    worst, exit_count = time_s.argmax(), len(routes.exits.names)
+    if time_s[worst] <= times_s[-1] + 1:
+        return DesignClearance(float(times_s[-1]))
+    if worst < exit_count:
+        return DesignClearance(float(time_s[worst]), f"exit '{routes.exits.names[worst]}'", float(width_m[worst]))
+    middle = shapely.centroid(gaps[[worst - exit_count]])
+    street, (x, y) = routes.walkable.field_at(middle, "street")[0], routes.walkable.to_world(middle)[0].coords[0]
+    place = f"a place {f'on {street} ' if street else ''}at ({x:.0f}, {y:.0f})"
+    return DesignClearance(float(time_s[worst]), place, float(width_m[worst]))
+
+
+def _accumulated(onward: Array, entering: csr_matrix) -> csr_matrix:
+    """What passes each vertex of a tree, given what enters at each. The reach doubles with every round."""
+    ahead = np.where(onward == np.arange(len(onward)), -1, onward)
+    while len(rows := np.flatnonzero(ahead >= 0)):
+        entering = entering + csr_matrix((np.ones(len(rows), int), (ahead[rows], rows)), (len(onward),) * 2) @ entering
+        ahead[rows] = ahead[ahead[rows]]
+    return entering
+
+
+def _gaps_crossed(walkable: Walkable, start: Array, end: Array) -> tuple[Array, csr_matrix]:
+    """The gaps between walls that some leg crosses, and which legs cross each: +1 one way, -1 the other."""
+    gap_start, gap_end = _gaps(walkable)
+    gaps = straight_lines(gap_start, gap_end)
+    gap, leg = shapely.STRtree(straight_lines(start, end)).query(gaps)
+    origin, span, legs = gap_start[:, gap], (gap_end - gap_start)[:, gap], (end - start)[:, leg]
+    sign = (cross(span, end[:, leg] - origin) > 0).astype(int) - (cross(span, start[:, leg] - origin) > 0)
+    sign *= cross(legs, origin - start[:, leg]) * cross(legs, origin + span - start[:, leg]) < 0
+    crossed, gap = np.unique(gap[sign != 0], return_inverse=True)
+    return gaps[crossed], csr_matrix((sign[sign != 0], (gap, leg[sign != 0])), (len(crossed), start.shape[1]))
+
+
+def _gaps(walkable: Walkable) -> tuple[Array, Array]:
+    """From each corner of a wall to the nearest walls across open ground. Every narrowest place is one of these."""
+    walls, found = walkable.walls, []
+    for some in slices(walls.start.shape[1], CORNERS_AT_ONCE):
+        corners = walls.start[:, some]
+        corner, wall = walls.tree.query(straight_lines(corners - WIDEST_GAP_M, corners + WIDEST_GAP_M))
+        here = corners[:, corner]
+        span = -from_segment(here - walls.start[:, wall], walls.end[:, wall] - walls.start[:, wall])
+        # Walls run with the walkable side on their right. A gap meets one more or less head-on.
+        along = walls.end[:, wall] - walls.start[:, wall]
+        rows = np.flatnonzero(
+            (cross(along, span) > 0.3 * norm(along) * norm(span)) & (norm(span) > 2 * BOUNDARY_LAYER_M)
+        )
+        rows = rows[shapely.contains_xy(walkable.roomy, *(here + span / 2)[:, rows])]
+        rows = rows[np.lexsort((norm(span[:, rows]), corner[rows]))]
+        rows = rows[ragged_range(np.bincount(corner[rows]))[1] < GAPS_PER_CORNER]
+        found.append(np.stack([here[:, rows], (here + span)[:, rows]]))
+    start, end = np.concatenate(found, axis=-1)
+    return start, end

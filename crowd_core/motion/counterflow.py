@@ -1,0 +1,60 @@
+"""Meeting people who come the other way: slow down, and keep right.
+
+Neither patent has this. Without it two dense streams stand face to face for good.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, clamped, cross, dot, norm
+from ..constants import Constants, constant
+from .neighbours import Neighbours
+from .walkers import Walkers
+
+ONCOMING_COS = -0.5
+RANGE_M = 3.0
+PATH_HALF_WIDTH_M = 0.6
+CLEARLY_RIGHT_M = 0.3
+SLOW_SHARE = 0.55
+PASSED_BACK = 0.9
+FAINTEST_VEER = 0.05
+
+
+@dataclass(frozen=True)
+class Counterflow(Constants):
+    keep_right: float = constant(
+        1.0, "KEEP_RIGHT", "Counterflow: turn on meeting someone", "", (0, 2),
+        "The tangent of the turn, to the right if in doubt. It sorts streams into lanes. Calibrated by us.",
+    )  # fmt: skip
+    wariness: float = constant(
+        0.18, "WARINESS", "Counterflow: slowing", "", (0, 0.9),
+        "The share of their speed that people give up with two or more coming towards them. Calibrated by us.",
+    )  # fmt: skip
+
+    def review(self, walkers: Walkers, neighbours: Neighbours, exit: Array) -> None:
+        """Set `veer` and lower `pace_mps`. `exit` is the one that each walker is heading for."""
+        count, index = len(walkers), neighbours.index
+        # Those bound for one exit may face each other at a door, but that is a merge, and one gives way.
+        pairs = np.flatnonzero((exit.take(index) != exit) & neighbours.is_seen)
+        if not len(pairs) and not walkers.veer.any():
+            return
+        walker, other = pairs % count, index.take(pairs)
+        heading, offset = walkers.heading.take(walker, 1), walkers.xy.take(other, 1) - walkers.xy.take(walker, 1)
+        ahead_m, aside_m = dot(offset, heading), cross(heading, offset)
+        is_oncoming = (dot(heading, walkers.heading.take(other, 1)) < ONCOMING_COS) & (ahead_m > -0.1)
+
+        wary = 1 - self.wariness * np.minimum(np.bincount(walker, is_oncoming, count) / 2, 1)
+        walkers.pace_mps[:] = np.minimum(walkers.pace_mps, wary * walkers.free_speed_mps)
+
+        # With room to walk, one dodges those in one's path on the nearer side. In a crowd, all go right.
+        is_slow = norm(walkers.velocity) < SLOW_SHARE * walkers.free_speed_mps
+        is_in_path = is_oncoming & (is_slow[walker] | (np.abs(aside_m) < PATH_HALF_WIDTH_M))
+        urge = np.maximum(1 - ahead_m / RANGE_M, 0) * is_in_path
+        goes_left = (aside_m < -CLEARLY_RIGHT_M) & ~is_slow[walker]
+        veer = self.keep_right * clamped(np.bincount(walker, np.where(goes_left, urge, -urge), count), -1, 1)
+        # The call to keep right is passed back through a queue, whose people cannot see who is coming.
+        passed_back = PASSED_BACK * (walkers.veer.take(index) * (exit.take(index) == exit)).min(axis=0)
+        walkers.veer[:] = np.where(is_slow & (passed_back < np.minimum(veer, -FAINTEST_VEER)), passed_back, veer)

@@ -1,0 +1,39 @@
+"""How far a run has come, and whether it is still getting anywhere."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+
+STRIDE_M = 0.3
+STALL_S = 180.0
+STEP_COST_WALKERS = 700  # a step with nobody in it costs as much as this many walkers add
+
+
+class Progress:
+    def __init__(self, route_m: Array, speed_mps: Array, ready_s: Array) -> None:
+        """By person; `route_m` is 0 for those who do not walk."""
+        self._least_m, self._total_m, self._covered_m = route_m.copy(), max(route_m.sum(), 1.0), 0.0
+        self.walking_s = float((route_m / speed_mps).sum())
+        self._longest_s = (ready_s + route_m / speed_mps)[route_m > 0].max(initial=1.0)
+        self._last_s = ready_s[route_m > 0].max(initial=0.0)  # those who set off late must get their turn
+
+    def note_event(self, t_s: float) -> None:
+        self._last_s = max(self._last_s, t_s)
+
+    def note_positions(self, person: Array, remaining_m: Array, t_s: float) -> None:
+        """Progress is getting a stride nearer to an exit than ever before. That is finite, so every run ends."""
+        gained_m = self._least_m[person] - remaining_m
+        if len(rows := np.flatnonzero(gained_m > STRIDE_M)):
+            self._least_m[person[rows]] = remaining_m[rows]
+            self._covered_m += gained_m[rows].sum()
+            self.note_event(t_s)
+
+    def has_stalled(self, t_s: float) -> bool:
+        return bool(t_s - self._last_s > STALL_S)
+
+    def share_done(self, t_s: float) -> float:
+        """Of the work, which is part metres walked and part time."""
+        done = self.walking_s * self._covered_m / self._total_m + STEP_COST_WALKERS * min(t_s, self._longest_s)
+        return float(done / (self.walking_s + STEP_COST_WALKERS * self._longest_s))

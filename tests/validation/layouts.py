@@ -1,0 +1,33 @@
+"""The second patent's own study: one room under different exit layouts."""
+
+import numpy as np
+from shapely import box
+
+from crowd_core import Grouping, Walkable, place_people
+from tests.scenes import layer, line
+from tests.validation.trial import Check, all_leave
+
+ROOM = box(0, 0, 20, 15)
+LAYOUTS = {
+    "One of 2 m, mid-wall": [line((20, 6.5), (20, 8.5))],
+    "One of 2 m, in a corner": [line((20, 0), (20, 2))],
+    "Two of 1 m, one wall": [line((20, 3), (20, 4)), line((20, 11), (20, 12))],
+    "Two of 1 m, opposite walls": [line((20, 7), (20, 8)), line((0, 7), (0, 8))],
+    "Four of 1 m": [line((x, y), (x, y + 1)) for x in (0, 20) for y in (3, 11)],
+}
+
+
+def exit_layouts(trial):
+    """One room under different exit layouts: 300 people, half of them in groups"""
+    every = []
+    for name in trial.pick(list(LAYOUTS)[:1], LAYOUTS):
+        crowds = {
+            seed: place_people(Walkable(layer(ROOM)), 300, seed=seed, grouping=Grouping(share=0.5))
+            for seed in trial.seeds()
+        }
+        every += (
+            runs := [trial.run(layer(ROOM), people, layer(*LAYOUTS[name]), seed) for seed, people in crowds.items()]
+        )
+        found = f"{np.mean([run.result.end_s for run in runs]):.3g}"
+        yield Check(name, found, "clearance, s", None, (name, runs[0].tracks.astype(np.float32)))
+    yield all_leave("All leave", every)

@@ -1,0 +1,84 @@
+"""Recorded crowds (Forschungszentrum Jülich), replayed: each person enters where and when they were first seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from crowd_core import Features, Population
+from tests.scenes import Tracks, layer, line
+from tests.shared_files import shared_file
+from tests.validation.trial import Check, all_leave, between, flow_per_s
+
+YOUNG_ADULTS = Population(speed_mean_mps=1.58)  # between RiMEA's ages 20 and 30
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    axis: int  # along which people walk
+    line_m: float
+    area: tuple  # x from, x to, y from, y to
+    exits_m: tuple
+
+
+EXPERIMENTS = [
+    Experiment("bottleneck_300", 1, 0, (-0.6, 2.4, -2.5, -0.5), (6,)),
+    Experiment("corridor_180", 1, 0, (0, 1.8, -2, 0), (-6,)),
+    Experiment("counterflow_400", 0, 0, (-2, 2, 0, 4.1), (-5.5, 4.5)),
+    Experiment("entrance_050", 1, -0.5, (-0.4, 0.4, 0.5, 1.3), (-1.8,)),
+]
+
+
+def recorded(experiment):
+    person, t_s, x, y = np.loadtxt(shared_file(f"experiments/{experiment.name}.csv.gz"), delimiter=",", skiprows=1).T
+    frame, person = np.rint(t_s / 0.2).astype(int), np.unique(person, return_inverse=True)[1]
+    tracks = np.full((frame.max() + 1, 2, person.max() + 1), np.nan)
+    tracks[frame, 0, person], tracks[frame, 1, person] = x, y
+    return Tracks(tracks, 0.2 * np.arange(len(tracks)))
+
+
+def measure(experiment, crowd):
+    """Flow over the line; speed and density in the area between the 10% and 90% crossings. The same for both crowds."""
+    crossings_s = crowd.crossing_times_s(experiment.line_m, experiment.axis)
+    first_s, last_s = np.quantile(crossings_s, [0.1, 0.9])
+    (x, y), (west, east, south, north) = crowd.tracks[1:-1].transpose(1, 0, 2), experiment.area
+    is_steady = (crowd.times_s[1:-1] >= first_s) & (crowd.times_s[1:-1] <= last_s)
+    inside = (x > west) & (x < east) & (y > south) & (y < north) & is_steady[:, None]
+    speed_mps = np.linalg.norm(crowd.tracks[2:] - crowd.tracks[:-2], axis=1) / 0.4
+    density = inside.sum() / is_steady.sum() / (east - west) / (north - south)
+    return flow_per_s(crossings_s), np.nanmean(speed_mps[inside]), density
+
+
+def replay(trial, experiment, real, seed):
+    first = np.isfinite(real.tracks[:, 0]).argmax(axis=0)
+    xy = real.tracks[first, :, np.arange(len(first))]
+    farthest = np.abs(xy[:, experiment.axis, None] - experiment.exits_m).argmax(axis=1)
+    people = Features.of(shapely.points(xy), depart_s=real.times_s[first], exit=farthest)
+    ends = [
+        [(at_m, -20), (at_m, 20)] if experiment.axis == 0 else [(-20, at_m), (20, at_m)] for at_m in experiment.exits_m
+    ]
+    exits = layer(*(line(*pair) for pair in ends), name=np.arange(len(ends)))
+    scene = layer(shapely.from_wkt(shared_file(f"experiments/{experiment.name}.wkt").read_text()))
+    return trial.run(scene, people, exits, seed, population=YOUNG_ADULTS)
+
+
+def recorded_crowds(trial):
+    """Recorded crowds"""
+    for experiment in EXPERIMENTS:
+        real, name = recorded(experiment), experiment.name
+        runs = [replay(trial, experiment, real, seed) for seed in trial.seeds(2)]
+        found, expected = np.mean([measure(experiment, run) for run in runs], axis=0), measure(experiment, real)
+        curves = (
+            name,
+            *(np.sort(crowd.crossing_times_s(experiment.line_m, experiment.axis)) for crowd in (real, runs[0])),
+        )
+        for what, unit, ours, theirs in zip(("flow", "speed", "density"), ("/s", "m/s", "/m²"), found, expected):
+            data = curves if what == "flow" else None
+            if what == "density" or name == "entrance_050":  # that gate is a shoulder wide, which discs cannot do
+                yield Check(f"`{name}` {what}", f"{ours:.3g}", f"measured {theirs:.3g} {unit}", None, data)
+            else:
+                yield between(
+                    f"`{name}` {what}", ours, 0.8 * theirs, 1.2 * theirs, f"{unit} (measured {theirs:.3g})", data
+                )
+        yield all_leave(f"`{name}` clears", runs)

@@ -1,0 +1,21 @@
+"""Every study. Its docstring is its heading in the report."""
+
+from tests.validation import behaviour, flows, layouts, numerics, replays, rimea
+
+STUDIES = [
+    flows.door_flow,
+    flows.speed_and_density,
+    replays.recorded_crowds,
+    rimea.rimea_1_5_6_7,
+    rimea.rimea_9,
+    rimea.rimea_10,
+    rimea.rimea_11,
+    rimea.rimea_12,
+    rimea.rimea_15,
+    rimea.rimea_16,
+    numerics.step_and_direction,
+    behaviour.lanes,
+    behaviour.groups,
+    behaviour.terms,
+    layouts.exit_layouts,
+]

@@ -1,0 +1,109 @@
+"""The parameters that say who the people are and how they walk, and the settings that they make."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import astuple
+from typing import Any, TypeVar
+
+import numpy as np
+from qgis.core import QgsProcessingParameterBoolean, QgsProcessingParameterEnum, QgsProcessingParameterMatrix
+
+from ...crowd_core import (
+    Bodies,
+    Boids,
+    Counterflow,
+    Delay,
+    Features,
+    Grouping,
+    Headway,
+    InputError,
+    Population,
+    Profile,
+    Rvo,
+    Settings,
+)
+from ...crowd_core.constants import Constants
+from ...crowd_core.people.delays import DISTRIBUTIONS
+from ...crowd_core.people.groups import RELATIONS
+from ...crowd_core.people.profiles import PROFILE_COLUMNS, PROFILES, read_profiles
+from . import parameters as p
+from .job import Job
+
+Kind = TypeVar("Kind", bound=Constants)
+MODELS: dict[str, type[Rvo | Boids]] = {"RVO (velocity obstacles)": Rvo, "Boids (social forces)": Boids}
+EVERYDAY = {"SPEED_MEAN", "SPEED_SD", "DELAY", "DELAY_SPREAD", "TIME_LIMIT", "GROUP_SHARE"}
+
+
+def group_definitions() -> Iterator[Any]:
+    yield from _numbers(Grouping)
+    default = [RELATIONS.index(name) for name in Grouping().relations]
+    relations = QgsProcessingParameterEnum("GROUP_RELATIONS", "Relationships", list(RELATIONS), True, default, True)
+    yield p.explained(relations, "Each group is of one of these, by equal chance.", advanced=True)
+
+
+def setting_definitions() -> Iterator[Any]:
+    model = QgsProcessingParameterEnum("MODEL", "Crowd model", list(MODELS), False, 0, True)
+    yield p.explained(model, "Both are calibrated to the same measurements. Run both to see what the choice changes.")
+    yield p.seed()
+    yield from _numbers(Population)
+    table = ["" if value is None else str(value) for profile in PROFILES for value in astuple(profile)]
+    headers = ["Profile", "Share", "Mean speed (m/s)", "Spread (m/s)"]
+    profiles = QgsProcessingParameterMatrix("PROFILES", "Mix of people", len(PROFILES), False, headers, table, True)
+    yield p.explained(profiles, "Shares count relative to their sum. An empty speed is the mean walking speed above.")
+    delay = QgsProcessingParameterEnum(
+        "DELAY_DISTRIBUTION", "Distribution of delays", list(DISTRIBUTIONS), False, 0, True
+    )
+    yield p.explained(delay, "How long people take to set off. Rayleigh, after a fixed delay, is usual for tsunamis.")
+    yield from _numbers(Delay)
+    yield from _numbers(Settings)
+    literal = QgsProcessingParameterBoolean("LITERAL", "Use the patents' literal equations", False, True)
+    yield p.explained(literal, "For study only: doors then pass far more people than real ones do.", advanced=True)
+    for kind in (Bodies, Headway, Counterflow, *MODELS.values()):
+        yield from _numbers(kind)
+
+
+def read_grouping(job: Job) -> Grouping:
+    chosen = job.algorithm.parameterAsEnums(job.parameters, "GROUP_RELATIONS", job.context)
+    relations = (
+        tuple(RELATIONS[number] for number in chosen) if job.is_given("GROUP_RELATIONS") else Grouping().relations
+    )
+    return _read(job, Grouping, relations=relations)
+
+
+def read_settings(job: Job) -> Settings:
+    delay = _read(job, Delay, distribution=DISTRIBUTIONS[job.choice("DELAY_DISTRIBUTION")])
+    return _read(
+        job,
+        Settings,
+        model=_read(job, list(MODELS.values())[job.choice("MODEL")]),
+        population=_read(job, Population, profiles=_profiles(job), delay=delay),
+        bodies=_read(job, Bodies),
+        headway=_read(job, Headway),
+        counterflow=_read(job, Counterflow),
+        is_literal=job.algorithm.parameterAsBoolean(job.parameters, "LITERAL", job.context),
+        seed=job.number("SEED"),
+    )
+
+
+def _numbers(kind: type[Constants]) -> Iterator[Any]:
+    for key, about in kind.described().items():
+        default, label = getattr(kind, key), f"{about.label} ({about.unit})" if about.unit else about.label
+        yield p.number(about.name, label, default, about.help, about.name not in EVERYDAY, isinstance(default, int))
+
+
+def _read(job: Job, kind: type[Kind], **others: Any) -> Kind:
+    return kind(**{key: job.number(about.name) for key, about in kind.described().items()}, **others)
+
+
+def _profiles(job: Job) -> tuple[Profile, ...]:
+    if not job.is_given("PROFILES"):
+        return PROFILES
+    cells = job.algorithm.parameterAsMatrix(job.parameters, "PROFILES", job.context)
+    if len(cells) % len(PROFILE_COLUMNS):
+        raise InputError("Each row of the mix of people has four cells: name, share, mean speed and spread.")
+    cells = [cell if isinstance(cell, (str, int, float)) else None for cell in cells]
+    columns = np.array(cells, object).reshape(-1, len(PROFILE_COLUMNS)).T
+    return read_profiles(
+        Features(np.full(columns.shape[1], None), dict(zip(PROFILE_COLUMNS, columns)), "Mix of people")
+    )
