@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from ..arrays import Array, from_segment, left_of, norm, unit
+from ..arrays import Array, cross, dot, from_segment, left_of, norm, unit
 from ..body import STANDING_CLEARANCE_M
 from ..errors import InputError
 from ..features import Features
@@ -34,6 +34,7 @@ from .walkable import Walkable
 SNAP_M = 10.0
 WIDEST_GATE_M = 10.0
 AT_WALL_M = 0.5
+ALONG_WALL_COS = 0.95
 WAY_OUT_DEPTH_M = 5.0
 
 
@@ -68,11 +69,13 @@ def place_exits(
     placed = [] if drawn is None else _drawn_exits(walkable, drawn, feedback)
     atlas_zone = None if zone is None else zone_in_atlas(walkable, zone, feedback)
     if zone is not None:
-        placed += _zone_exits(walkable, atlas_zone)
+        placed += _zone_exits(walkable, atlas_zone, WAY_OUT_DEPTH_M)
+        if not placed and (placed := _zone_exits(walkable, atlas_zone, AT_WALL_M)):
+            feedback.warn(f"Every way ends within {WAY_OUT_DEPTH_M:g} m beyond the zone. All of them count as exits.")
         if not placed:
             raise InputError(
                 f"No way leads out of the zone '{zone.name}', so there is no exit. "
-                "Draw the zone so that streets cross its edge, or give exits."
+                "Choose a smaller zone or extent, so that streets cross its edge, or give exits."
             )
     lines = Features.of([exit.line for exit in placed]).shapes
     pieces, owner = single_parts(Features.of([_threshold(walkable, line) for line in lines]).shapes, LINE)
@@ -99,20 +102,21 @@ def zone_in_atlas(walkable: Walkable, zone: Features, feedback: Feedback) -> Sha
     return atlas_zone
 
 
-def _zone_exits(walkable: Walkable, zone: Shape) -> list[_Exit]:
+def _zone_exits(walkable: Walkable, zone: Shape, depth_m: float) -> list[_Exit]:
+    """A street that only grazes the zone's edge, or ends just beyond it, leads nowhere."""
     lines = _open_parts(walkable, zone.boundary)
-
-    # A street that runs along the zone's edge and only grazes it leads nowhere.
-    band = shapely.difference(zone.buffer(1.1 * WAY_OUT_DEPTH_M, 4), zone)
+    band = shapely.difference(zone.buffer(1.1 * depth_m, 4), zone)
     beyond = single_parts(shapely.intersection(walkable.area, band), POLYGON)[0]
-    outline, part = shapely.get_coordinates(shapely.segmentize(beyond, 1.0), return_index=True)
-    depth_m = np.zeros(len(beyond))
-    np.maximum.at(depth_m, part, shapely.distance(points(outline.T), zone))
-    on_landing = shapely.STRtree(walkable.landings).query(beyond, predicate="intersects")[0]
-    depth_m[on_landing] = np.inf
+    goes_on = ~shapely.covers(zone.buffer(depth_m, 4), beyond)
+    goes_on[shapely.STRtree(walkable.landings).query(beyond, predicate="intersects")[0]] = True
     line, part = shapely.STRtree(beyond).query(_middles(lines), predicate="dwithin", distance=0.01)
-    leads_out = depth_m[part] >= np.minimum(WAY_OUT_DEPTH_M, shapely.length(lines[line]) / 4)
-    return [_Exit(line, line.length) for line in lines[np.unique(line[leads_out])]]
+    lines = lines[np.unique(line[goes_on[part] | shapely.is_closed(lines[line])])]
+
+    # An edge that crosses a street at a slant is longer than the street is wide.
+    samples = shapely.line_interpolate_point(lines[:, None], np.linspace(0, 1, 41), normalized=True)
+    clearance_m = walkable.walls.tree.query_nearest(samples.ravel(), return_distance=True, all_matches=False)[1]
+    width_m = np.minimum(shapely.length(lines), 2 * clearance_m.reshape(samples.shape).max(axis=1))
+    return list(map(_Exit, lines, width_m))
 
 
 def _drawn_exits(walkable: Walkable, layer: Features, feedback: Feedback) -> list[_Exit]:
@@ -138,7 +142,7 @@ def _drawn_exits(walkable: Walkable, layer: Features, feedback: Feedback) -> lis
             line = _gate(walkable, coordinates(shape), width_m[row])
         else:
             line = _on_scene(walkable, shape if dimension == LINE else shape.boundary)
-        open_m = _longest_side_m(line) if dimension == POLYGON else line.length
+        open_m = _mouth_m(line) if dimension == POLYGON else line.length
         if open_m < 2 * STANDING_CLEARANCE_M or _threshold(walkable, line).length == 0:
             raise InputError(
                 f"{drawn.label(row, 'Exit')} opens {open_m:.2f} m onto the scene, or lies where no body fits. "
@@ -167,6 +171,13 @@ def _gate(walkable: Walkable, xy: Array, width_m: float) -> Shape:
 
 def _on_scene(walkable: Walkable, line: Shape) -> Shape:
     """The part of a line that is on the scene. One that lies along a wall, or short of it, is moved there."""
+    walls, ends = walkable.walls, coordinates(line)
+    if ends.shape[1] == 2 and not shapely.covers(walkable.roomy, line):
+        wall = [walls.tree.nearest(line.centroid)]
+        along = unit(walls.end[:, wall] - walls.start[:, wall])
+        inside_m = cross(ends - walls.start[:, wall], along)
+        if abs(dot(unit(np.diff(ends)), along)[0]) > ALONG_WALL_COS and inside_m.min() < STANDING_CLEARANCE_M:
+            line = shapely.LineString((ends + (inside_m - STANDING_CLEARANCE_M - 0.01) * left_of(along)).T)
     if not shapely.intersects(walkable.roomy, line):
         gap = np.diff(coordinates(shapely.shortest_line(line, walkable.roomy)))
         line = shifted(np.full(1, line), gap * (1 + 0.01 / norm(gap)))[0]
@@ -188,9 +199,12 @@ def _threshold(walkable: Walkable, line: Shape) -> Shape:
     return shapely.simplify(pieces, 0.01, preserve_topology=False)
 
 
-def _longest_side_m(shape: Shape) -> float:
-    corners = coordinates(shapely.oriented_envelope(shape))
-    return float(norm(np.diff(corners)).max(initial=0))
+def _mouth_m(outline: Shape) -> float:
+    """How wide a polygon opens: from wall to wall where it meets walls, else along its longest side."""
+    parts = single_parts(outline, LINE)[0]
+    chord_m = shapely.distance(shapely.get_point(parts, 0), shapely.get_point(parts, -1)).max(initial=0)
+    sides_m = norm(np.diff(coordinates(shapely.oriented_envelope(outline))))
+    return float(chord_m if chord_m >= 2 * STANDING_CLEARANCE_M else sides_m.max(initial=0))
 
 
 def _middles(lines: Array) -> Array:

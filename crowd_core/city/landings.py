@@ -15,8 +15,8 @@ SAME_NODE_M = 0.005
 DEPTH_M = 1.0  # along each way; short, so that a landing stays clear of the street under a bridge
 
 
-def find_landings(lines: Array, roads: Features) -> Features:
-    """`roads` holds the fields of each line."""
+def find_landings(lines: Array, roads: Features) -> tuple[Features, Array]:
+    """The landings, and the point at which each one's ways meet. `roads` holds the fields of each line."""
     level, width_m = roads.column("level"), roads.column("width")
     node, pair = _meetings(lines, level)
     # The landing takes its fields from the way that is further from the ground, and lies on the other's level.
@@ -24,7 +24,7 @@ def find_landings(lines: Array, roads: Features) -> Features:
     half_width_m = width_m[pair].min(axis=0) / 2
     corners = [corner for way in pair for corner in _stub_corners(lines[way], node, half_width_m)]
     patches = shapely.convex_hull(shapely.multipoints(np.stack(corners).transpose(2, 0, 1)))
-    return roads.take(pair[1], patches).with_fields(level=level[pair[0]], joins_level=level[pair[1]])
+    return roads.take(pair[1], patches).with_fields(level=level[pair[0]], joins_level=level[pair[1]]), points(node)
 
 
 def _meetings(lines: Array, level: Array) -> tuple[Array, Array]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import shapely
 
@@ -11,6 +13,7 @@ from ..features import Features
 from ..feedback import SILENT, Feedback
 from ..shapes import LINE, union_by, usable
 from . import tags
+from .abutments import build_abutments
 from .landings import NEAR_MISS_M, find_landings
 
 SHARPEST_MITRE_COS = np.cos(np.radians(100))
@@ -47,7 +50,9 @@ def reconstruct_roads(
         guessed=is_guessed,
     )
     feedback.progress(0.8)
-    return Features.joined([roads, find_landings(ways.shapes, roads)], "roads")
+    landings, nodes = find_landings(ways.shapes, roads)
+    shapes = np.concatenate(build_abutments(ways.shapes, roads, landings, nodes))
+    return replace(Features.joined([roads, landings], "roads"), shapes=shapes)
 
 
 def _joined_ends(lines: Array, level: Array) -> Array:

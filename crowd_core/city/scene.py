@@ -16,6 +16,7 @@ from . import tags
 
 PASSAGE_WIDTH_M = 2.0  # of a road's middle, which no footprint closes
 LINE_OBSTACLE_WIDTH_M = 0.2
+NEARBY_M = 200.0
 
 
 def build_scene(
@@ -43,6 +44,8 @@ def build_scene(
 
     for layer in obstacles:
         blocks = obstacle_polygons(layer, feedback)
+        if len(blocks) and not shapely.STRtree(shapes).query(blocks.shapes, "dwithin", NEARBY_M).size:
+            feedback.warn(f"No obstacle of layer '{layer.name}' is near the scene. Check the layer's CRS.")
         block_level = tags.levels_or_ground(blocks)
         for number in np.unique(block_level):
             rows = np.flatnonzero((level == number) | (joins_level == number))
@@ -91,7 +94,9 @@ def _middles(ground: Features) -> Array:
     rows = np.flatnonzero((width_m > 0) & ~is_landing)
     shapes = ground.shapes[rows]
     inset_m = np.maximum(width_m[rows] - PASSAGE_WIDTH_M, 0) / 2
-    # Shrinking a road also draws back its square ends, so the stretch next to a landing is put back.
-    mouths = shapely.buffer(touching_union(shapes, ground.shapes[is_landing]), inset_m, join_style="mitre")
+    # Shrinking a road also draws back its square ends, so the stretch next to a landing or a square is put back.
+    mouths = shapely.buffer(
+        touching_union(shapes, ground.shapes[is_landing | np.isnan(width_m)]), inset_m, join_style="mitre"
+    )
     middles[rows] = shapely.union(shapely.buffer(shapes, -inset_m, join_style="mitre"), mouths)
     return middles

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from scipy.spatial import cKDTree
 
 from ..arrays import Array
 from ..errors import InputError
@@ -13,6 +14,7 @@ from ..features import Features
 from ..feedback import SILENT, Feedback
 from ..shapes import LINE, POINT, POLYGON, Shape, coordinates, single_parts, touching_union, usable
 from . import tags
+from .landings import SAME_NODE_M
 from .scene import PASSAGE_WIDTH_M, obstacle_polygons
 
 BARRIERS = ["wall", "city_wall", "retaining_wall", "fence", "hedge"]
@@ -20,6 +22,7 @@ OPEN_TO_WALKERS = ["yes", "designated", "permissive", "official"]
 EXTENT_MARGIN_M = 100.0  # of the map beyond an extent, so that ways lead out of it
 CUT_FILE_INSET_M = 30.0
 BULK_SHARE = 0.98
+LINK_M = 0.5
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,10 @@ def read_street_map(
     way_fields = "name highway width lanes bridge tunnel layer covered"
     roads = pick(lines, _is_walkable(lines), "roads", way_fields, LINE)
     if not len(roads):
-        where = "" if extent is None else " in the extent. Check the extent and its CRS, or choose"
-        raise InputError(f"The map '{lines.name}' has no walkable roads{where or '. Choose'} a file with streets.")
+        where, remedy = (
+            (" in the extent", "the extent and its CRS") if window else ("", "that it holds their nodes too")
+        )
+        raise InputError(f"The map '{lines.name}' has no walkable roads{where}. If it has streets, check {remedy}.")
     is_building = tags.is_yes(polygons, "building")
     is_barrier = np.isin(lines.tags("barrier"), BARRIERS)
     barriers = pick(lines, is_barrier & (lines.texts("highway") == ""), "obstacles", "barrier layer", LINE)
@@ -66,11 +71,10 @@ def read_street_map(
     is_water = (polygons.tags("natural") == "water") | (polygons.tags("waterway") == "riverbank")
     water = pick(polygons, is_water & ~tags.is_yes(polygons, "tunnel"), "obstacles", "", POLYGON)
     building_fields = "name building height building_levels min_height location"
+    areas = pick(polygons, _is_walkable(polygons) & ~is_building, "areas", "name highway bridge tunnel layer", POLYGON)
     return StreetMap(
-        roads=roads,
-        areas=pick(
-            polygons, _is_walkable(polygons) & ~is_building, "areas", "name highway bridge tunnel layer", POLYGON
-        ),
+        roads=Features.joined([roads, _links_to_areas(roads, areas)], "roads"),
+        areas=areas,
         buildings=pick(polygons, is_building, "buildings", building_fields, POLYGON, False),
         obstacles=_with_openings(Features.joined([barriers, fences, water], "obstacles"), roads),
         entrances=pick(nodes, tags.is_yes(nodes, "entrance"), "entrances", "entrance", POINT),
@@ -84,6 +88,19 @@ def _is_walkable(ways: Features) -> Array:
     is_closed = (foot == "no") | (ways.tags("access") == "no") | tags.is_yes(ways, "motorroad")
     is_way = np.isin(ways.tags("highway"), list(tags.CLASS_WIDTHS_M))
     return np.asarray(is_way & (~is_closed | np.isin(foot, OPEN_TO_WALKERS)))
+
+
+def _links_to_areas(roads: Features, areas: Features) -> Features:
+    """A short way into an area from each of its corners that a way of another level shares. It makes a landing."""
+    xy, road = shapely.get_coordinates(roads.shapes, return_index=True)
+    corners, area = shapely.get_coordinates(areas.shapes, return_index=True)
+    shared = cKDTree(xy).sparse_distance_matrix(cKDTree(corners), SAME_NODE_M, output_type="ndarray")
+    shared = shared[tags.way_levels(roads)[road[shared["i"]]] != tags.way_levels(areas)[area[shared["j"]]]]
+    vertex, area = np.unique([shared["i"], area[shared["j"]]], axis=1)
+    links = shapely.shortest_line(shapely.points(xy[vertex]), shapely.buffer(areas.shapes[area], -LINK_M))
+    kept = np.flatnonzero(shapely.length(links) < 4 * LINK_M)
+    like_area = {key: areas.column(key)[area[kept]] for key in ("bridge", "tunnel", "layer")}
+    return roads.take(road[vertex[kept]], links[kept]).with_fields(**like_area)
 
 
 def _with_openings(barriers: Features, roads: Features) -> Features:

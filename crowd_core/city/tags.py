@@ -28,10 +28,12 @@ DEFAULT_STOREYS = 3
 TALLEST_M = 1000.0
 HEADROOM_M = 2.1
 FARTHEST_LEVEL = 200
+FARTHEST_LAYER = 20  # a greater `layer` is something else, such as the name that merging layers puts there
+NO = ["", "no", "n", "false", "f", "0", "0.0", "none", "null", "-", "nein", "non", "nee", "nej", "nie", "não", "ei"]
 
 
 def is_yes(features: Features, key: str) -> Array:
-    return ~np.isin(features.tags(key), ["", "no", "n", "false", "f", "0", "0.0", "none"])
+    return ~np.isin(features.tags(key), NO)
 
 
 def stated_levels(features: Features, key: str = "level") -> Array:
@@ -53,8 +55,9 @@ def way_kinds(ways: Features) -> Array:
 
 
 def way_levels(ways: Features) -> Array:
-    """`layer`, or where that is 0 or empty: 1 for a bridge, -1 for a tunnel."""
-    layer = np.nan_to_num(ways.loose_numbers("layer")).clip(-FARTHEST_LEVEL, FARTHEST_LEVEL).round()
+    """`layer`, else `level`; where both are 0 or empty, 1 for a bridge and -1 for a tunnel."""
+    layer, level = (np.nan_to_num(ways.loose_numbers(key)).round() for key in ("layer", "level"))
+    layer = np.where((layer != 0) & (np.abs(layer) <= FARTHEST_LAYER), layer, level * (np.abs(level) <= FARTHEST_LEVEL))
     is_tunnel = is_yes(ways, "tunnel") & (ways.tags("tunnel") != "building_passage")
     return np.select([layer != 0, is_yes(ways, "bridge"), is_tunnel], [layer, 1, -1], 0).astype(int)
 

@@ -116,10 +116,10 @@ class Walkable:
         near[reaches_out] = shapely.intersection(near[reaches_out], self._world_surroundings)
         return near
 
-    def on_every_sheet(self, world_shape: Shape, level: float = np.nan) -> Shape:
-        """A world polygon, repeated on each sheet; or on that of one level, if given."""
+    def on_every_sheet(self, world_shape: Shape) -> Shape:
+        """A world polygon, repeated on each sheet."""
         near = polygon_union(self.near_part(np.full(1, world_shape)))
-        sheets = np.flatnonzero(np.isnan(level) | (self.levels == level))
+        sheets = np.arange(len(self.levels))
         copies = self.to_atlas(np.full(len(sheets), near), sheets)
         return multipolygon(copies)
 

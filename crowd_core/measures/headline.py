@@ -42,7 +42,7 @@ def _who_did_not(result: Result) -> str:
     reasons = {
         INSIDE: f"still inside when the run stopped {why} ({clock(result.end_s)})",
         UNREACHABLE: "with no way to an exit",
-        UNPLACED: f"with no walkable place within {SNAP_M:g} m of their start",
+        UNPLACED: f"with no walkable place on their level within {SNAP_M:g} m of their start",
     }
     left = [f"{count:,} {reason}" for status, reason in reasons.items() if (count := result.count(status))]
     return f"Left behind: {'; '.join(left)}." if left else ""

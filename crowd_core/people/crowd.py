@@ -17,8 +17,8 @@ from ..features import Features
 from ..shapes import POINT, coordinates, single_parts
 from .delays import LATEST_DEPARTURE_S, Delay
 from .groups import STRANGERS, highest_in_group, read_groups
-from .placement import check_head_count
 from .profiles import PROFILES, SPEED_RANGE_MPS, WIDEST_SD_MPS, Profile, draw_profiles, truncated_normal
+from .sources import check_head_count
 from .streams import Stream, random_stream
 
 SNAP_M = 50.0
@@ -51,6 +51,7 @@ class Crowd:
     people: Features  # one point each, as asked for
     is_placed: Array
     xy: Array  # (2, n) in the atlas: where each steps onto the scene
+    asked_xy: Array  # where each was put; it may be off the scene
     profile: Array  # names
     speed_mps: Array
     traits: Array  # (2, n)
@@ -77,7 +78,7 @@ def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Po
     ones, rng = np.ones(2 * len(people)), random_stream(seed, Stream.TRAITS)
     traits = truncated_normal(ones, population.trait_spread * ones, TRAIT_RANGE, rng).reshape(-1, 2).T
 
-    xy, approach_m = _starts(walkable, people)
+    asked_xy, xy, approach_m = _starts(walkable, people)
     is_placed = approach_m <= SNAP_M + ON_THE_SPOT_M
     delay_s = _delays_s(people, group, population.delay, random_stream(seed, Stream.DELAYS))
     approach_s = np.where(is_placed & (approach_m > ON_THE_SPOT_M), approach_m, 0) / speed_mps
@@ -85,6 +86,7 @@ def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Po
         people=people,
         is_placed=is_placed,
         xy=xy,
+        asked_xy=asked_xy,
         profile=np.array([p.name for p in profiles], object)[profile],
         speed_mps=speed_mps,
         traits=traits,
@@ -96,16 +98,16 @@ def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Po
     )
 
 
-def _starts(walkable: Walkable, people: Features) -> tuple[Array, Array]:
-    """The nearest place to stand, and how far off that is; infinite if there is none within reach."""
+def _starts(walkable: Walkable, people: Features) -> tuple[Array, Array, Array]:
+    """The place asked for, the nearest place to stand, and the distance; infinite if none is within reach."""
     rows = np.flatnonzero(people.is_drawn())
     sheet = walkable.locate(people.shapes[rows], tags.stated_levels(people)[rows], SNAP_M)
     rows, sheet = rows[sheet >= 0], sheet[sheet >= 0]
-    asked_xy = walkable.atlas_xy(coordinates(people.shapes[rows]) - walkable.origin, sheet)
-    xy, approach_m = np.zeros((2, len(people))), np.full(len(people), np.inf)
-    xy[:, rows] = walkable.nearest_standing_place(asked_xy)
-    approach_m[rows] = norm(xy[:, rows] - asked_xy)
-    return xy, approach_m
+    (asked_xy, xy), approach_m = np.zeros((2, 2, len(people))), np.full(len(people), np.inf)
+    asked_xy[:, rows] = walkable.atlas_xy(coordinates(people.shapes[rows]) - walkable.origin, sheet)
+    xy[:, rows] = walkable.nearest_standing_place(asked_xy[:, rows])
+    approach_m[rows] = norm(xy[:, rows] - asked_xy[:, rows])
+    return asked_xy, xy, approach_m
 
 
 def _delays_s(people: Features, group: Array, delay: Delay, rng: np.random.Generator) -> Array:

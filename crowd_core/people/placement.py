@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, shared_out, whole_or_none
+from ..arrays import Array, whole_or_none
 from ..body import RADIUS_M
 from ..city import tags
 from ..city.exits import zone_in_atlas
@@ -16,12 +16,11 @@ from ..city.walkable import Walkable
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..shapes import POINT, POLYGON, Shape, covering_cells, multipolygon, points, polygon_union
+from ..shapes import Shape, covering_cells, points, polygon_union
 from .groups import Grouping, gathered
+from .sources import check_head_count, read_sources
 from .streams import Stream, random_stream
 
-MOST_PEOPLE = 2_000_000
-MOST_DENSITY = 8.0  # persons/m²; discs of a body's size pack no tighter
 SPREADING_ROUNDS = 60
 
 
@@ -48,8 +47,7 @@ def place_people(
         check_head_count(count)
         sources, rooms, counts = Features.of([None], "people"), np.full(1, room), np.array([count])
     else:
-        sources, rooms, inside_share = _sources_in_zone(walkable, sources, room, zone, feedback)
-        counts = _head_counts(sources, shapely.area(rooms), inside_share, count, count_field)
+        sources, rooms, counts = read_sources(walkable, sources, room, zone, count, count_field, feedback)
 
     row, first = np.repeat(np.arange(len(sources)), counts), np.cumsum(counts) - counts
     xy, is_scattered = np.zeros((2, len(row))), shapely.area(rooms)[row] > 0
@@ -72,79 +70,6 @@ def place_people(
     spots = np.where(is_scattered, points(walkable.world_xy(xy)), shapely.point_on_surface(sources.shapes)[row])
     level = np.where(is_scattered, walkable.levels[walkable.sheet_of(xy)], tags.stated_levels(sources)[row])
     return replace(people, shapes=spots).with_fields(level=whole_or_none(level))
-
-
-def check_head_count(count: float) -> None:
-    if not 1 <= count <= MOST_PEOPLE:
-        raise InputError(f"A run takes from 1 to {MOST_PEOPLE:,} people, not {count:,.0f}. Check the number of people.")
-
-
-def _sources_in_zone(
-    walkable: Walkable, layer: Features, room: Shape, zone: Features | None, feedback: Feedback
-) -> tuple[Features, Array, Array]:
-    """The sources, the standing room of each in the atlas, and the share of each that lies in the zone."""
-    for row in np.flatnonzero(~layer.is_drawn())[:1]:
-        raise InputError(f"{layer.label(row)} has no geometry, so its people have no place. Draw it or delete it.")
-    dimension = shapely.get_dimensions(layer.shapes)
-    for row in np.flatnonzero((dimension != POINT) & (dimension != POLYGON))[:1]:
-        raise InputError(f"{layer.label(row)} holds lines, but points or polygons are needed. Buffer the lines first.")
-    shapes, level = shapely.make_valid(shapely.force_2d(layer.shapes)), tags.stated_levels(layer)
-    inside = shapes
-    if zone is not None:
-        inside = shapely.intersection(
-            shapes, polygon_union(shapely.make_valid(shapely.force_2d(zone.shapes[zone.is_drawn()])))
-        )
-    kept = np.flatnonzero(~shapely.is_empty(inside))
-    if not len(kept):
-        where = "" if zone is None else f" inside the zone '{zone.name}'"
-        raise InputError(f"Layer '{layer.name}' has no sources{where}. Draw points or polygons where people are.")
-    if len(kept) < len(layer):
-        feedback.note(f"{len(layer) - len(kept):,} sources lie outside the zone and get no people.")
-
-    rooms, inside_share = np.full(len(layer), shapely.Polygon()), np.ones(len(layer))
-    for row in kept[dimension[kept] == POLYGON]:
-        copies = walkable.on_every_sheet(shapes[row], level[row])
-        whole = _overlap(walkable.roomy, copies)
-        rooms[row] = whole if zone is None else _overlap(room, copies)
-        inside_share[row] = (
-            rooms[row].area / whole.area if whole.area else inside[row].area / max(shapes[row].area, 1e-9)
-        )
-    return layer.take(kept, inside[kept]), rooms[kept], inside_share[kept]
-
-
-def _overlap(large: Shape, small: Shape) -> Shape:
-    parts = [
-        shapely.intersection(shapely.make_valid(shapely.clip_by_rect(large, *part.buffer(1, 1).bounds)), part)
-        for part in small.geoms
-    ]
-    return multipolygon(np.array(parts, object))
-
-
-def _head_counts(
-    sources: Features, area_m2: Array, inside_share: Array, count: int | None, count_field: str | None
-) -> Array:
-    """People by source: its count field, else its `density`. A total is shared out in those proportions."""
-    if count_field and not sources.has(count_field):
-        raise InputError(f"Layer '{sources.name}' has no field '{count_field}'. Choose the field with the head count.")
-    stated = sources.numbers(count_field or "count", 0, MOST_PEOPLE) * inside_share
-    stated = np.where(np.isnan(stated), sources.numbers("density", 0, MOST_DENSITY) * area_m2, stated)
-    is_point = shapely.get_dimensions(sources.shapes) == POINT
-    if not np.isnan(stated).all():
-        for row in np.flatnonzero(np.isnan(stated))[:1]:
-            raise InputError(
-                f"{sources.label(row)} states no head count or density, though others do. Enter one, or 0."
-            )
-        weights: Array = stated
-    elif count is None and (count_field or not is_point.all()):
-        raise InputError(
-            f"Layer '{sources.name}' does not say how many people it holds. "
-            "Give a number of people, a field with the head count, or a field 'density'."
-        )
-    else:
-        weights = area_m2 if area_m2.any() and not is_point.any() else np.ones(len(sources))
-    total = weights.sum() if count is None or not weights.any() else count
-    check_head_count(round(total))
-    return shared_out(total, weights)
 
 
 def _scatter(room: Shape, count: int, rng: np.random.Generator, feedback: Feedback = SILENT) -> Array:

@@ -32,6 +32,7 @@ class Routes:
         self._numbers: dict[tuple[tuple[int, ...], float], int] = {}
         self._trees: list[Paths] = []
         self._first = [0]
+        self.trees_to([tuple(range(len(self.exits.names)))])
 
     def trees_to(self, exit_sets: list[tuple[int, ...]], within_m: float = np.inf) -> Array:
         """The number of the tree that leads to the nearest exit of each set."""

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from ..arrays import Array
+from ..city.exits import Exits
 from ..features import Features
 from ..people.crowd import Crowd
 from ..routes.routes import Routes
@@ -23,6 +24,7 @@ EVACUATED, INSIDE, UNREACHABLE, UNPLACED, CAUGHT, STAYED = STATUSES = (
     "caught",
     "stayed",
 )
+OWN_FIELDS = ("person", "status", "arrive_s", "distance_m")
 
 
 class Ending(Enum):
@@ -52,21 +54,24 @@ class Result:
 
     @classmethod
     def at_the_start(cls, routes: Routes, crowd: Crowd, settings: Settings) -> Result:
-        """Whoever starts outside the zone, or inside an exit that they may use, is out already."""
+        """Whoever starts in safety is out already, and whoever would step onto the scene there is out on doing so."""
         exits, count = routes.exits, len(crowd.is_placed)
-        exit_taken = np.full(count, -1)
-        if not shapely.is_missing(exits.refuges).all():
-            refuge, person = shapely.STRtree(points(crowd.xy)).query(exits.refuges, predicate="intersects")
-            may = (crowd.exit[person] < 0) | (exits.names[crowd.exit[person]] == exits.names[refuge])
-            may &= crowd.is_placed[person]
-            exit_taken[person[may]] = refuge[may]
-        is_out = exit_taken >= 0
-        if exits.zone is not None:
-            is_out |= crowd.is_placed & ~shapely.intersects_xy(exits.zone, *crowd.xy)
-        status = np.select([is_out, crowd.is_placed], [EVACUATED, INSIDE], UNPLACED).astype(object)
-        time_s, zeros = np.where(is_out, 0, np.nan), np.zeros(count)
+        (is_safe, first_exit), (steps_out, second_exit) = (
+            _safety(exits, crowd, xy) for xy in (crowd.asked_xy, crowd.xy)
+        )
+        is_out = is_safe | (steps_out & (crowd.ready_s <= (settings.time_limit_s or np.inf)))
+        time_s = np.select([is_safe, is_out], [0, crowd.ready_s.round(3)], np.nan)
         return cls(
-            routes, crowd, settings, status, exit_taken, time_s, time_s.copy(), zeros, np.full(count, -1), zeros.copy()
+            routes,
+            crowd,
+            settings,
+            status=np.select([is_out, crowd.is_placed], [EVACUATED, INSIDE], UNPLACED).astype(object),
+            exit=np.select([is_safe, is_out], [first_exit, second_exit], -1),
+            depart_s=time_s,
+            arrive_s=time_s.copy(),
+            distance_m=np.zeros(count),
+            first_goal=np.full(count, -1),
+            route_m=np.zeros(count),
         )
 
     def count(self, status: str) -> int:
@@ -80,7 +85,9 @@ class Result:
     def outcomes(self) -> Features:
         """A point for each person at their start, with their own fields."""
         crowd, walkable = self.crowd, self.routes.walkable
-        return crowd.people.with_fields(
+        # What the people's own fields of these names hold is not what the run is about to put there.
+        kept = {f"source_{key}": crowd.people.column(key) for key in OWN_FIELDS if crowd.people.has(key)}
+        return crowd.people.with_fields(**kept).with_fields(
             person=np.arange(1, len(self.status) + 1),
             status=self.status,
             level=np.where(crowd.is_placed, walkable.levels[walkable.sheet_of(crowd.xy)], np.array(None)),
@@ -103,3 +110,14 @@ class Result:
             width=exits.width_m.round(2),
             people=np.bincount(self.exit[self.exit >= 0], minlength=len(exits.names)),
         )
+
+
+def _safety(exits: Exits, crowd: Crowd, xy: Array) -> tuple[Array, Array]:
+    """Who would be safe at these places: outside the zone, or inside an exit that they may use. And that exit."""
+    exit_taken = np.full(xy.shape[1], -1)
+    if not shapely.is_missing(exits.refuges).all():
+        refuge, person = shapely.STRtree(points(xy)).query(exits.refuges, predicate="intersects")
+        may = (crowd.exit[person] < 0) | (exits.names[crowd.exit[person]] == exits.names[refuge])
+        exit_taken[person[may]] = refuge[may]
+    is_outside = exits.zone is not None and ~shapely.intersects_xy(exits.zone, *xy)
+    return crowd.is_placed & ((exit_taken >= 0) | is_outside), exit_taken

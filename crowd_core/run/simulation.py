@@ -48,7 +48,6 @@ class Simulation:
         result.first_goal[rows] = first_goals(routes, crowd, rows, feedback.stage(0.2, 0.7))
         result.status[rows[result.first_goal[rows] < 0]] = UNREACHABLE
         rows = np.flatnonzero(result.first_goal >= 0)
-        routes.trees_to([] if len(rows) else [(0,)])  # the routes have no arrays until they have a tree
         result.route_m[rows] = route_lengths_m(routes, result.first_goal[rows], crowd.xy[:, rows])
 
         top_mps = float(settings.bodies.top_speed_ratio * crowd.speed_mps.max())

@@ -17,6 +17,9 @@ STREET, ROOM = layer(box(0, 0, 40, 4)), layer(box(0, 0, 30, 30))
         (STREET, spots((20, 2), width=1.5), 1.5),
         (STREET, layer(line((20, -9), (20, 9))), 4),
         (STREET, layer(box(20, -1, 20.02, 5)), 4),
+        (STREET, layer(box(20, -5, 35, 9)), 4),
+        (ROOM, layer(box(27, 9.5, 35, 10.5)), 1),
+        (ROOM, layer(line((29.6, 8), (30.4, 12))), 4),
         (ROOM, spots((15, 15)), 10),
         (ROOM, spots((15, 0), width="1,2 m"), 1.2),
         (ROOM, layer(line((14, 0), (16, 0))), 2),
@@ -39,12 +42,31 @@ def test_a_door_in_a_wall_passes_what_a_real_one_does(width_m):
 
 
 def test_a_zone_has_an_exit_wherever_a_way_leads_out_and_nowhere_else():
-    ways = [line((-60, 0), (0, 0), (60, 0)), line((0, 0), (0, 20)), line((10, 0), (10, -29), (-20, -29))]
-    scene = streets(*ways, width=4, name=["High Street", "Dead End", "Shore"])
+    ways = [
+        line((-60, 0), (0, 0), (60, 0)),
+        line((0, 0), (0, 20)),
+        line((10, 0), (10, -29), (-20, -29)),
+        line((20, 0), (20, 32)),
+    ]
+    scene = streets(*ways, width=4, name=["High Street", "Dead End", "Shore", "Close"])
     exits = simulate(scene, 40, zone=layer(box(-30, -30, 30, 30))).result.used_exits()
     assert sorted(exits.column("name")) == ["High Street", "High Street 2"]
     assert exits.column("width") == pytest.approx(4, abs=0.02)
     assert exits.column("people").sum() == 40
+
+
+def test_a_street_that_leaves_the_zone_at_a_slant_is_no_wider_for_it():
+    run = simulate(streets(line((5, 40), (200, 70)), width=4), 5, zone=layer(box(0, 0, 150, 50)))
+    assert run.result.used_exits().column("width") == pytest.approx([4], abs=0.05)
+
+
+def test_a_hole_in_the_zone_is_a_refuge():
+    assert simulate(ROOM, 20, zone=layer(box(-9, -9, 39, 39).difference(box(10, 10, 14, 14)))).all_out
+
+
+def test_someone_in_the_zone_whose_nearest_street_is_outside_it_still_has_to_get_there():
+    scene, people = layer(box(0, 0, 100, 4), box(60, 0, 64, 100)), spots((20, 80), depart_s=120, speed_mps=1)
+    assert simulate(scene, people, zone=layer(box(-5, -5, 58, 105))).result.end_s == pytest.approx(160.2, abs=0.1)
 
 
 def test_whoever_starts_in_a_refuge_or_outside_the_zone_is_out_at_once():

@@ -37,10 +37,12 @@ def test_nobody_changes_way_and_the_streams_do_not_meet(tags, angle_deg):
     assert (levels != 0).all()
 
 
-@pytest.mark.parametrize("half_span_m", [3.5, 10])
-def test_a_street_under_a_bridge_has_no_way_up(half_span_m):
-    run = simulate(crossing(TAGS[0], half_span_m), spots((-20, 0), (0, -20)), layer(NORTH))
-    assert run.result.status.tolist() == ["unreachable", "evacuated"]
+@pytest.mark.parametrize("tags", TAGS)
+@pytest.mark.parametrize("half_span_m", [1.5, 2.5, 3.5, 10])
+def test_a_crossed_street_has_no_way_up_or_down_and_stays_open(tags, half_span_m):
+    scene, people = crossing(tags, half_span_m), spots((-20, 0), (0, -20))
+    assert simulate(scene, people, layer(NORTH), angle_deg=20).result.status.tolist() == ["unreachable", "evacuated"]
+    assert simulate(scene, people, layer(EAST), angle_deg=20).result.status.tolist() == ["evacuated", "unreachable"]
 
 
 def test_two_bridges_over_each_other_do_not_meet():

@@ -38,6 +38,13 @@ def test_sources_by_count_field_density_and_total():
     assert len(place_people(GROUND, None, layer(box(5, 5, 15, 15), density="1,5"))) == 150
 
 
+def test_nobody_of_a_source_is_lost_for_its_shape():
+    collapsed, beside = shapely.Polygon([(1, 1), (2, 2), (1, 1)]), box(70, 0, 80, 9)
+    sources = layer(collapsed, beside, shapely.MultiPoint([(5, 5), (9, 5)]), count=[3, 4, 6])
+    assert xy_of(place_people(GROUND, None, sources))[:, 0].round().tolist()[3:] == [75] * 4 + [5] * 3 + [9] * 3
+    assert len(place_people(GROUND, None, sources, zone=layer(box(0, 0, 99, 20)))) == 13
+
+
 def test_a_source_that_the_zone_halves_gives_half_its_people():
     assert len(place_people(GROUND, None, layer(box(5, 5, 25, 15), count=80), zone=layer(box(0, 0, 15, 20)))) == 40
 
@@ -50,6 +57,7 @@ def test_a_source_that_the_zone_halves_gives_half_its_people():
         ({"count": 10**9}, "from 1 to 2,000,000"),
         ({"sources": layer(box(0, 0, 9, 9))}, "does not say how many"),
         ({"sources": layer(Point(1, 1), count="1,200")}, "Feature 1 of layer 'input' has '1,200' in field 'count'"),
+        ({"sources": layer(Point(1, 1), count="1.200")}, "has '1.200' in field 'count'"),
         ({"sources": layer(Point(1, 1), Point(2, 2), count=[3, None])}, "Feature 2 .* states no head count"),
         ({"sources": layer(line((0, 0), (9, 9))), "count": 5}, "holds lines"),
         ({"count": 5, "zone": layer(box(70, 0, 80, 9))}, "holds no walkable area"),

@@ -72,6 +72,8 @@ def test_lanes_come_before_the_class_and_the_default_last():
         ({"bridge": "yes"}, 1),
         ({"bridge": "no"}, 0),
         ({"bridge": "F"}, 0),
+        ({"bridge": "Nein", "layer": "2019"}, 0),
+        ({"level": 2}, 2),
         ({"tunnel": "yes"}, -1),
         ({"tunnel": "building_passage"}, 0),
         ({"bridge": "viaduct", "layer": "3"}, 3),

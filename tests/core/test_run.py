@@ -28,11 +28,11 @@ def test_time_is_distance_over_speed():
 
 
 def test_everyone_is_accounted_for_and_shares_are_of_everyone():
-    people = layer(*(Point(x, 1) for x in (35, 37, 39, 1)), Point(5, 11), Point(500, 500), None, tag=list("abcdefg"))
+    people = layer(*(Point(x, 1) for x in (35, 37, 39, 1)), Point(5, 11), Point(500, 500), None, Status=list("abcdefg"))
     result = simulate(layer(box(0, 0, 42, 2), box(0, 10, 9, 12)), people, END, time_limit_s=12).result
     outcomes = result.outcomes()
     assert outcomes.column("status").tolist() == ["evacuated"] * 3 + ["inside", "unreachable", "unplaced", "unplaced"]
-    assert outcomes.column("tag").tolist() == list("abcdefg")
+    assert outcomes.column("source_status").tolist() == list("abcdefg")
     assert result.time_to_clear_s(0.4) == np.nanmax(result.arrive_s)
     assert result.time_to_clear_s(0.5) is None
     assert headline(result).startswith("3 of 7 people (42.8%) got out: the last of them at ")

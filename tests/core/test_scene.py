@@ -27,6 +27,11 @@ def test_a_building_across_a_street_leaves_a_passage_even_where_two_ways_meet_in
     assert simulate(scene, spots((2, 0)), END).all_out
 
 
+def test_a_building_does_not_shut_a_road_off_from_a_square():
+    scene = build_scene(ROAD, layer(box(-20, -10, 0, 10)), layer(box(0, -9, 10, 9)))
+    assert simulate(scene, spots((-9, 5)), END).all_out
+
+
 def test_a_roof_blocks_nothing():
     assert area_of(build_scene(ROAD, buildings=layer(box(10, -9, 20, 9), building="roof"))).area == pytest.approx(360)
 

@@ -105,9 +105,10 @@ def without_crs(layer):
         (lambda: {"SCENE": memory("Polygon")}, "'drawn' has no walkable area"),
         (lambda: {"EXITS": memory("Point", "POINT(20 303)")}, "Exit 1 of layer 'drawn' is 300 m from"),
         (lambda: {"EXITS": memory("None")}, "table with no geometry"),
+        (lambda: {"EXITS": memory("Point", "POINT(39 1)", crs="EPSG:4326")}, "do not fit its CRS"),
         (lambda: {"EXITS": None}, "nowhere to go"),
         (lambda: {"COUNT": None}, "either a layer of people or a number"),
-        (lambda: {"TIME_STEP": 0}, "time step must be from"),
+        (lambda: {"TIME_STEP": 0}, "'Time step' must be from"),
         (lambda: {"COUNT": None, "PEOPLE": memory("Point", "POINT(1 1)", speed_mps=["fast"])}, "has 'fast' in field"),
     ],
 )
@@ -148,6 +149,46 @@ def test_an_output_never_replaces_an_input_or_another_output(tmp_path):
     with pytest.raises(QgsProcessingException, match="Choose another folder"):
         run("runevacuation", **given, OUTPUT=str(tmp_path / "missing" / "a.gpkg"))
     assert Path(scene).read_bytes() == before
+
+
+def test_no_footprints_give_no_buildings():
+    assert run("generatebuildings", INPUT=memory("Polygon"), OUTPUT=TEMPORARY)["OUTPUT"].featureCount() == 0
+
+
+def test_a_replaced_shapefile_loses_its_old_index(tmp_path):
+    (tmp_path / "people.qix").write_bytes(b"stale")
+    run("placepeople", SCENE=corridor()["SCENE"], COUNT=9, OUTPUT=str(tmp_path / "people.shp"))
+    assert not (tmp_path / "people.qix").exists()
+
+
+def test_an_output_that_cannot_be_saved_takes_the_others_with_it(tmp_path):
+    (tmp_path / "broken.gpkg").write_text("not a GeoPackage")
+    for exits in (f"ogr:dbname='{tmp_path}/broken.gpkg' table=\"exits\" (geom)", str(tmp_path / "exits.gpx")):
+        with pytest.raises(QgsProcessingException, match="could not be saved"):
+            run("runevacuation", **corridor(), COUNT=3, OUTCOMES=str(tmp_path / "outcomes.gpkg"), USED_EXITS=exits)
+        assert [path.name for path in tmp_path.iterdir()] == ["broken.gpkg"]
+
+
+def test_the_people_and_the_model_follow_their_parameters():
+    profiles = ["Adult", "50", "", "", "slow", "50", "0,8", "0", "", "", "", ""]
+    given = {**corridor(), "COUNT": 40, "SPEED_MEAN": 1.5, "SPEED_SD": 0, "PROFILES": profiles, "OUTCOMES": TEMPORARY}
+    found = run("runevacuation", **given, MODEL=1, DELAY_DISTRIBUTION=1, DELAY=30, DELAY_SPREAD=20)
+    assert sorted(rows(found["OUTCOMES"], "profile", "speed_mps")) == [("Adult", 1.5)] * 20 + [("slow", 0.8)] * 20
+    assert all(30 <= depart_s < 52 for (depart_s,) in rows(found["OUTCOMES"], "depart_s"))
+    assert "design flow" in found["HEADLINE"]
+    assert found["T_DESIGN"] == pytest.approx(found["T100"], rel=0.1)
+    grouped = run("runevacuation", **given, GROUP_SHARE=1, GROUP_RELATIONS=[1])["OUTCOMES"]
+    assert {relation for (relation,) in rows(grouped, "relation")} - {None} == {"friends"}
+
+
+@pytest.mark.parametrize(
+    "change", [{"MODEL": 1}, {"LITERAL": True}, {"RVO_WEIGHT": 0}, {"HEADWAY_GAP": 3}, {"BODY_RADIUS": 0.22}]
+)
+def test_advanced_parameters_reach_the_engine(change):
+    assert (
+        run("runevacuation", **corridor(), COUNT=200, **change)["T50"]
+        != run("runevacuation", **corridor(), COUNT=200)["T50"]
+    )
 
 
 def test_outputs_can_share_one_geopackage(tmp_path):

@@ -63,6 +63,7 @@ def test_drawn_exits_alone_replace_the_edge_of_the_map_and_an_obstacle_forces_a_
     [
         ('k="highway"', 'k="railway"', "has no walkable roads"),
         (r'(?s)<way id="30">.*', "", "is damaged"),
+        ('<way id="3"', '<way id="3" action="delete"', "marked as deleted"),
         (r"(?s).+", "not a map", "no OpenStreetMap file"),
     ],
 )
@@ -72,6 +73,33 @@ def test_a_bad_map_is_refused(town, tmp_path, pattern, replacement, message):
             "evacuatemap", MAP=edited(town, tmp_path, pattern, replacement), COUNT=9, **files_in(tmp_path, *RUN_OUTPUTS)
         )
     assert [path.name for path in tmp_path.iterdir()] == ["edited.osm"]
+
+
+def test_a_bridge_that_ends_on_a_square_joins_it(tmp_path):
+    places = {1: (0, 0), 2: (0, 4), 3: (4, 4), 4: (4, 2), 5: (4, 0), 6: (9, 2), 7: (20, 2)}
+    ways = {
+        (1, 2, 3, 4, 5, 1): {"highway": "pedestrian", "area": "yes"},
+        (4, 6): {"highway": "path", "bridge": "yes"},
+        (6, 7): {"highway": "path"},
+    }
+    text = "".join(f'<node id="{n}" lon="{3 + x / 1e4}" lat="{1 + y / 1e4}"/>' for n, (x, y) in places.items())
+    for number, (nodes, tags) in enumerate(ways.items(), 1):
+        parts = [
+            *(f'<nd ref="{n}"/>' for n in nodes),
+            *(f'<tag k="{key}" v="{value}"/>' for key, value in tags.items()),
+        ]
+        text += f'<way id="{number}">{"".join(parts)}</way>'
+    (tmp_path / "square.osm").write_text(f'<osm version="0.6">{text}</osm>')
+    found = run(
+        "evacuatemap", MAP=str(tmp_path / "square.osm"), EXTENT="2.999,3.0015,0.999,1.001 [EPSG:4326]", COUNT=30
+    )
+    assert found["EVACUATED"] == 30
+
+
+def test_a_zone_that_reaches_out_of_the_extent_is_refused(town):
+    zone = memory("Polygon", "POLYGON((3 0, 3.02 0, 3.02 0.02, 3 0))", crs="EPSG:4326", origin=(0, 0))
+    with pytest.raises(QgsProcessingException, match="reaches out of the extent"):
+        run("evacuatemap", MAP=town, EXTENT="3.005,3.007,0.005,0.007 [EPSG:4326]", ZONE=zone, COUNT=9)
 
 
 def test_a_download_that_broke_off_is_refused(tmp_path):

@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...crowd_core import Walkable, build_scene, build_topology, generate_buildings, place_exits, reconstruct_roads
+import shapely
+
+from ...crowd_core import (
+    InputError,
+    Walkable,
+    build_scene,
+    build_topology,
+    generate_buildings,
+    place_exits,
+    reconstruct_roads,
+)
+from ...crowd_core.city.streetmap import EXTENT_MARGIN_M
 from ..layers import styles
 from . import parameters as p
 from .base import CrowdAlgorithm
@@ -39,6 +50,12 @@ class EvacuateMap(CrowdAlgorithm):
         stage, settings = job.feedback.stage, read_settings(job)
         town = load_map(job, stage(0, 0.04))
         zone, drawn_exits = job.optional_layer("ZONE"), job.optional_layer("EXITS")
+        if zone is not None and job.is_given("EXTENT"):
+            kept = town.zone.shapes[0].buffer(EXTENT_MARGIN_M / 2)
+            if not shapely.covers(kept, zone.shapes[zone.is_drawn()]).all():
+                raise InputError(
+                    f"The zone '{zone.name}' reaches out of the extent. Enlarge the extent, or leave it out."
+                )
         start_zone = town.zone if zone is None else zone
         if zone is None:
             role = "leave" if drawn_exits is None else "start within"

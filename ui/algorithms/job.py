@@ -31,13 +31,19 @@ class Job(ExitStack):
     ) -> None:
         super().__init__()
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
-        self.crs: QgsCoordinateReferenceSystem | None = None  # that of the first layer read
+        self.crs: QgsCoordinateReferenceSystem | None = None  # from the first layer read
+        self._has_metres = False
         self.last_words = ""
         self.results: dict[str, Any] = {}
         self._destinations: dict[str, Destination] = {}
         self._written: dict[str, styles.Look] = {}
         self._feedback, self._percent = feedback, 0
         self.feedback = Feedback(self._report, feedback.pushInfo, feedback.pushWarning, feedback.isCanceled)
+
+    def work_in(self, metric: QgsCoordinateReferenceSystem) -> None:
+        """Choose the CRS, unless an earlier layer has."""
+        if not self._has_metres:
+            self.crs, self._has_metres = metric, True
 
     def is_given(self, name: str) -> bool:
         return self.parameters.get(name) not in (None, "", [])
@@ -126,7 +132,9 @@ class Job(ExitStack):
     def publish(self) -> dict[str, Any]:
         self.feedback.progress(1)  # the last chance to cancel
         heights: dict[str, int] = {}
-        for name, look in self._written.items():
+        for name, look in sorted(
+            self._written.items(), key=lambda item: self._destinations[item[0]].is_safe_to_publish
+        ):
             self.results[name] = key = self._destinations[name].publish()
             if self.context.willLoadLayerOnCompletion(key):
                 self.context.layerToLoadOnCompletionDetails(key).setPostProcessor(Stacker(look.height, heights))
@@ -135,10 +143,12 @@ class Job(ExitStack):
         return self.results
 
     def _read(self, source: Any, feedback: Feedback | None) -> Features:
-        if self.crs is None and source.featureCount() != 0:
-            self.crs = metric_crs(check_crs(source), source.sourceExtent(), source.sourceName())
-        crs = check_crs(source) if self.crs is None else self.crs
-        return read_features(source, crs, self.context.transformContext(), feedback or self.feedback.unmeasured())
+        own_crs, extent = check_crs(source), source.sourceExtent()
+        if source.featureCount() != 0 and not extent.isNull():
+            self.work_in(metric_crs(own_crs, extent, source.sourceName()))  # also checks that the coordinates fit
+        elif self.crs is None:
+            self.crs = own_crs  # until a layer with something in it comes
+        return read_features(source, self.crs, self.context.transformContext(), feedback or self.feedback.unmeasured())
 
     def _protect(self, layer: Any) -> None:
         parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()) if layer else {}

@@ -72,11 +72,11 @@ def load_map(job: Job, feedback: Feedback) -> StreetMap:
     path = Path(job.algorithm.parameterAsFile(job.parameters, "MAP", job.context))
     bounds = window and window.buffer(EXTENT_MARGIN_M / METRES_PER_DEGREE_LEAST).bounds
     file = OsmFile(path, bounds, feedback.stage(0, 0.6))
-    job.crs = file.utm
+    job.work_in(file.utm)
     (nodes, lines, polygons), header_bounds = file.projected(job.crs)
     town = read_street_map(nodes, lines, polygons, _extent(job, job.crs), header_bounds, feedback.stage(0.7, 1))
     feedback.note(
-        f"Read {len(town.roads):,} walkable ways and {len(town.buildings):,} buildings into {job.crs.authid()}."
+        f"Read {len(town.roads):,} walkable ways and {len(town.buildings):,} buildings into {file.utm.authid()}."
     )
     return town
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from osgeo import gdal
+from osgeo import gdal, ogr
 from qgis.core import (
     QgsDataSourceUri,
     QgsFeatureSink,
@@ -24,6 +25,10 @@ from qgis.core import (
 from ...crowd_core import InputError
 from .geopackage import checked, dress
 from .timeline import TIME_FIELD
+
+FORMAT_OPTIONS = {"CSV": ["GEOMETRY=AS_WKT"], "ESRI Shapefile": ["ENCODING=UTF-8"]}
+RESERVED_TABLES = ("gpkg", "sqlite_", "layer_styles")
+SHAPEFILE_INDEXES = (".qix", ".sbn", ".sbx")
 
 
 class Destination:
@@ -49,12 +54,14 @@ class Destination:
             self.file = Path(text) if Path(text).suffix else Path(f"{text}.gpkg")
             self.table = (
                 self.file.stem
-                if self.file.stem.isidentifier() and not self.file.stem.startswith(("gpkg", "sqlite_"))
+                if self.file.stem.isidentifier() and not self.file.stem.startswith(RESERVED_TABLES)
                 else self.table
             )
         self._driver = self.file and QgsVectorFileWriter.driverForExtension(self.file.suffix.lower())
         if self.file and (not self._driver or self.file.is_dir()):
             raise InputError(f"'{self.label}' cannot be saved as '{self.file}'. Give a file name that ends in .gpkg.")
+        if self.is_table and self.table.lower().startswith(RESERVED_TABLES):
+            raise InputError(f"A GeoPackage keeps the table name '{self.table}' for itself. Choose another name.")
         try:
             self._folder = Path(tempfile.mkdtemp(prefix=".crowd-", dir=self.file and self.file.parent))
         except OSError as error:
@@ -67,6 +74,11 @@ class Destination:
     @property
     def plays_well(self) -> bool:
         return self._driver == "GPKG"
+
+    @property
+    def is_safe_to_publish(self) -> bool:
+        """A renamed file hardly fails, so these go last: a table that fails then leaves none of them behind."""
+        return self.file is not None and not self.is_table
 
     def replaces(self, file: Path, table: str | None) -> bool:
         """Whether publishing would destroy this file, or this table of it."""
@@ -85,16 +97,7 @@ class Destination:
             dress(self.draft, self.table, style_qml, self._indexed)
             self.draft.rename(ready)
         else:
-            options = (
-                ["GEOMETRY=AS_WKT"]
-                if self._driver == "CSV"
-                else ["ENCODING=UTF-8"]
-                if self._driver == "ESRI Shapefile"
-                else []
-            )
-            checked(
-                gdal.VectorTranslate(str(ready), str(self.draft), format=self._driver, layerCreationOptions=options)
-            )
+            self._convert(ready)
             ready.with_suffix(".qml").write_text(style_qml, encoding="utf-8")
 
     def publish(self) -> str:
@@ -114,8 +117,12 @@ class Destination:
             )
             dress(self.file, self.table, self._style, self._indexed)
         else:
-            for journal in ("-wal", "-shm"):  # of the file that is replaced; SQLite would apply them to the new one
-                Path(f"{self.file}{journal}").unlink(missing_ok=True)
+            # What belonged to the file that is replaced would be applied to the new one.
+            indexes = [
+                self.file.with_suffix(suffix) for suffix in SHAPEFILE_INDEXES if self._driver == "ESRI Shapefile"
+            ]
+            for stale in (*indexes, Path(f"{self.file}-wal"), Path(f"{self.file}-shm")):
+                stale.unlink(missing_ok=True)
             for ready in self._ready.iterdir():
                 ready.replace(self.file.parent / ready.name)
         key = f"{self.file}|layername={self.table}" if self.is_table else str(self.file)
@@ -133,6 +140,14 @@ class Destination:
     def discard_draft(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def _convert(self, ready: Path) -> None:
+        options = FORMAT_OPTIONS.get(str(self._driver), [])
+        with suppress(RuntimeError):  # GDAL raises if any plugin has asked it to
+            gdal.VectorTranslate(str(ready), str(self.draft), format=self._driver, layerCreationOptions=options)
+        problem = gdal.GetLastErrorMsg() or "some features were lost"
+        if not ready.exists() or _feature_count(ready) != _feature_count(self.draft):
+            raise InputError(f"'{self.label}' could not be saved as {self._driver} ({problem}). Save it as .gpkg.")
+
     def _through_sink(self) -> str:
         draft = QgsVectorLayer(str(self.draft), self.label, "ogr")
         sink, key = QgsProcessingParameters.parameterAsSink(
@@ -141,3 +156,8 @@ class Destination:
         if not sink.addFeatures(draft.getFeatures(), QgsFeatureSink.Flag.FastInsert):
             raise OSError(sink.lastError())
         return str(key)
+
+
+def _feature_count(path: Path) -> int:
+    source = ogr.Open(str(path))
+    return int(source.GetLayer(0).GetFeatureCount()) if source and source.GetLayerCount() else 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from .crs import utm_zone
 
 LAYERS = ("points", "lines", "multipolygons")
 OPEN_OPTIONS = [f"CONFIG_FILE={RESOURCES / 'osmconf.ini'}", "USE_CUSTOM_INDEXING=NO"]  # ids may be out of order
+DELETED_WAY = re.compile(rb"""<way [^>]*(action=["']delete|visible=["']false)""")
 LARGEST_FILE_MB = 1_000
 FEATURES_BETWEEN_REPORTS = 2_000
 
@@ -33,6 +35,11 @@ class OsmFile:
             raise InputError(
                 f"The map '{path.name}' has {size_mb:,.0f} MB; the limit is {LARGEST_FILE_MB:,} MB. "
                 "Cut out the town first, for example with 'osmium extract'."
+            )
+        if path.suffix.lower() == ".osm" and DELETED_WAY.search(path.read_bytes()):
+            raise InputError(
+                f"The map '{path.name}' has ways that are marked as deleted, and GDAL would read them as if they were "
+                "there. In JOSM, remove them with Edit > Purge instead; or close the streets with obstacles."
             )
         failures: list[str] = []
         gdal.PushErrorHandler(lambda kind, _, text: failures.append(text) if kind >= gdal.CE_Failure else None)

@@ -49,7 +49,6 @@ def read_features(
     source: Any, crs: QgsCoordinateReferenceSystem, context: QgsCoordinateTransformContext, feedback: Feedback
 ) -> Features:
     """A feature source or a layer, in the given CRS. Invalid geometry is read too: the engine repairs it."""
-    check_crs(source)
     request = QgsFeatureRequest().setDestinationCrs(crs, context)
     if isinstance(source, QgsProcessingFeatureSource):
         features = source.getFeatures(request, QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks)
