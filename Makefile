@@ -4,7 +4,7 @@ COUNT ?= 5000
 export QT_QPA_PLATFORM := offscreen
 export MAP COUNT
 
-.PHONY: demo test lint install bench setup tools
+.PHONY: demo test lint install bench validate setup tools
 
 demo: setup
 	$(PYTHON) -m scripts.demo --count "$$COUNT" $${MAP:+--map "$$MAP"}
@@ -25,6 +25,10 @@ install: setup
 bench: setup
 	$(VENV)/bin/pip install -q --no-deps pyrvo==0.4.3
 	$(PYTHON) -m tests.benchmarks.step $${MAP:+--map "$$MAP"}
+
+validate: tools
+	@sh scripts/setup.sh $(VENV) python3-matplotlib
+	$(PYTHON) -m tests.validation.report
 
 setup:
 	@sh scripts/setup.sh $(VENV)

@@ -2,6 +2,7 @@
 # Installs what is missing on Debian or Ubuntu: QGIS from the distribution, and a venv on top of its Python.
 set -eu
 venv=$1
+shift # the rest are further packages to install
 python=/usr/bin/python3 # the only Python that the distribution's QGIS is built for
 
 need() {
@@ -21,7 +22,7 @@ if ! command -v apt-get >/dev/null; then
     echo "This set-up needs Debian or Ubuntu. Elsewhere, see docs/install.md." >&2
     exit 1
 fi
-need qgis python3-qgis qgis-providers python3-numpy python3-scipy python3-venv ca-certificates fonts-dejavu-core
+need qgis python3-qgis qgis-providers python3-numpy python3-scipy python3-venv ca-certificates fonts-dejavu-core "$@"
 [ -x "$venv/bin/python" ] || $python -m venv --system-site-packages "$venv"
 
 # Shapely must use QGIS's GEOS. Its wheel brings another, and crashes QGIS.

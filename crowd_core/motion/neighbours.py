@@ -88,7 +88,9 @@ class NeighbourSearch:
 
 def _hatching(areas: Array) -> tuple[Array, Array, Array]:
     """Segments that come within reach of every point of each area: its outline, and the outlines of ever less of it."""
-    lines, owners, rows = [np.empty(0, object)], [np.empty(0, int)], np.arange(len(areas))
+    lines: list[Array] = [np.empty(0, object)]
+    owners: list[Array] = [np.empty(0, int)]
+    rows: Array = np.arange(len(areas))
     while len(rows):
         outlines, area = single_parts(shapely.boundary(areas))
         lines.append(outlines)

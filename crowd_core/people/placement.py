@@ -79,14 +79,14 @@ def _scatter(room: Shape, count: int, rng: np.random.Generator, feedback: Feedba
     hit_rate = room.area / (cells.shape[1] * cell_m**2)
 
     def darts(wanted: int) -> Array:
-        hits = np.empty((2, 0))
+        hits: Array = np.empty((2, 0))
         while hits.shape[1] < wanted:
             thrown = min(int(1.2 * wanted / hit_rate) + 16, 1_000_000)
             xy = cells[:, rng.integers(cells.shape[1], size=thrown)] + cell_m * rng.random((2, thrown))
             hits = np.hstack([hits, xy[:, shapely.contains_xy(room, *xy)]])
         return hits[:, :wanted]
 
-    placed = np.empty((2, 0))
+    placed: Array = np.empty((2, 0))
     for _ in range(SPREADING_ROUNDS):
         feedback.progress(placed.shape[1] / count)
         if (missing := count - placed.shape[1]) == 0:

@@ -122,7 +122,7 @@ def read_topology(walkable: Walkable, edges: Features, feedback: Feedback = SILE
 
     is_line = shapely.get_dimensions(drawn.shapes) == LINE
     refuse(~is_line | (shapely.get_num_coordinates(drawn.shapes) != 2), "is not one straight line")
-    refuse(~np.isin(levels, walkable.levels).all(axis=0), "is on a level that the scene lacks")
+    refuse(np.isin(levels, walkable.levels).sum(axis=0) < 2, "is on a level that the scene lacks")
     local_xy = coordinates(drawn.shapes) - walkable.origin
     xy, vertex = _distinct(walkable.atlas_xy(local_xy, np.searchsorted(walkable.levels, levels.T.ravel())))
     pairs = vertex.reshape(-1, 2).T
@@ -169,8 +169,8 @@ def _skeleton_vertices(walkable: Walkable, skeleton: Features, spacing_m: float,
 def _lattice_vertices(walkable: Walkable, others: Array, radius_m: float) -> Array:
     """Vertices for the open ground that the others leave bare."""
     spacing_m, per_side = LATTICE_SPACING * radius_m, 8
-    within_cell = (np.indices((per_side, per_side)).reshape(2, 1, -1) + 0.5) * spacing_m
-    xy = (covering_cells(walkable.roomy, per_side * spacing_m)[:, :, None] + within_cell).reshape(2, -1)
+    within_cell: Array = (np.indices((per_side, per_side)).reshape(2, 1, -1) + 0.5) * spacing_m
+    xy: Array = (covering_cells(walkable.roomy, per_side * spacing_m)[:, :, None] + within_cell).reshape(2, -1)
     xy = xy[:, shapely.contains_xy(walkable.roomy, *xy)]
     return xy[:, np.isinf(cKDTree(others.T).query(xy.T, distance_upper_bound=0.7 * spacing_m)[0])]
 

@@ -28,7 +28,11 @@ def lane_order(xy, goes_east):
 
 
 def lanes(trial):
-    """Lanes"""
+    """Lanes
+
+    Two streams start mixed at 1 /m² in a corridor 4 m wide. Lane order is the share of those within 0.3 m sideways
+    who go one's own way; `counterflow_400` has 0.95. The mean of 5 seeds.
+    """
     runs, orders = [], []
     for seed in trial.seeds():
         run, goes_east = counterflow_run(trial, seed, 220, frame_interval_s=1)
@@ -56,13 +60,16 @@ def arrival_spread_s(run):
 
 
 def groups(trial):
-    """Groups"""
+    """Groups
+
+    200 people in groups cross a square, squeeze into a lane 2 m wide and walk on for 60 m; the mean of 5 seeds.
+    """
     family_s, strangers_s = (
         np.mean([arrival_spread_s(group_run(trial, seed, relation)) for seed in trial.seeds()])
         for relation in ("family", "strangers")
     )
     yield between("From a family's first arrival to its last", family_s, None, 5, "s")
-    yield between("The same for strangers who start together", strangers_s, 3 * family_s, None, "s (3 × the family's)")
+    yield between("The same for strangers who start together", strangers_s, 15, None, "s")
 
 
 def nearest_m(run):
@@ -104,7 +111,10 @@ def family_spread_s(trial, seed, model):
 
 
 def terms(trial):
-    """Each term, switched off"""
+    """Each term, switched off
+
+    One term of a model is switched off, and a measure compared over 8 seeds.
+    """
     switches = [("RVO penalty", {"weight_m": 0}, "people touching in a crossing, %", touching_percent)]
     if isinstance(trial.model, Boids):
         switches = [

@@ -17,7 +17,11 @@ def door_run(trial, door_m, seed, **settings):
 
 
 def door_flow(trial):
-    """Door flow"""
+    """Door flow
+
+    An opening 1 m long, with 120 people for each metre of its width waiting at 3 /m². Flow is counted across its
+    middle, between the 10% and 90% crossings, over its full width; the mean of 8 seeds.
+    """
     runs = []
     for door_m in trial.pick([0.9, 2.5], [0.9, 1.0, 1.2, 1.5, 1.8, 2.0, 2.5]):
         runs += (some := [door_run(trial, door_m, seed) for seed in trial.seeds(3, 8)])
@@ -44,7 +48,11 @@ def corridor_state(trial, density, seed, width_m, measured_s):
 
 
 def speed_and_density(trial):
-    """Speed against density (RiMEA 4)"""
+    """Speed against density (RiMEA 4)
+
+    A long corridor 10 m wide, filled evenly. Speed along it is averaged over 60 s, after the first 10, in a stretch of
+    20 m that neither end of the crowd reaches; the mean of 2 seeds.
+    """
     speeds = []
     for density in trial.pick([0.5, 2, 3.5], [0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6]):
         size = trial.pick((5, 15), (10, 60))

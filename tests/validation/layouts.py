@@ -18,7 +18,10 @@ LAYOUTS = {
 
 
 def exit_layouts(trial):
-    """One room under different exit layouts: 300 people, half of them in groups"""
+    """One room under different exit layouts
+
+    The second patent's own study: 300 people in 20 × 15 m, half of them in groups; the mean of 5 seeds.
+    """
     every = []
     for name in trial.pick(list(LAYOUTS)[:1], LAYOUTS):
         crowds = {

@@ -21,7 +21,10 @@ SCENES = {
 
 
 def step_and_direction(trial):
-    """Time step and direction"""
+    """Time step and direction
+
+    Mean clearance times over 12 seeds. For a turned scene: the shift of the mean, ± the SD between seeds.
+    """
     for name in trial.pick(["Door of 2 m"], SCENES):
 
         def clearances_s(run=SCENES[name], **settings):

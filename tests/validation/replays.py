@@ -64,7 +64,13 @@ def replay(trial, experiment, real, seed):
 
 
 def recorded_crowds(trial):
-    """Recorded crowds"""
+    """Recorded crowds
+
+    Each person enters where and when the camera first saw them, with a free speed from N(1.58, 0.26²) m/s; the mean of
+    5 seeds. Both crowds are measured by the same code. In a fed corridor any model that does not jam returns the flow
+    that it is fed, so speed says more there. The gate of `entrance_050` is a shoulder wide, and only has to clear.
+    Data: Pedestrian Dynamics Data Archive, Forschungszentrum Jülich (doi:10.34735/ped.da), CC BY 4.0.
+    """
     for experiment in EXPERIMENTS:
         real, name = recorded(experiment), experiment.name
         runs = [replay(trial, experiment, real, seed) for seed in trial.seeds(2)]

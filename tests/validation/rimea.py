@@ -17,7 +17,10 @@ def clearance_s(runs):
 
 
 def rimea_1_5_6_7(trial):
-    """RiMEA 1, 5, 6 and 7: single people"""
+    """RiMEA 1, 5, 6 and 7: single people
+
+    In test 7 each of the 50 has a lane 3 m wide, so that all walk freely.
+    """
     run = trial.run(layer(box(-1, 0, 41, 2)), spots((0, 1), speed_mps=1.33), layer(line((40, 0), (40, 2))))
     yield between("1: 40 m at 1.33 m/s", run.result.end_s, 26, 34, "s")
 
@@ -49,7 +52,10 @@ def rimea_1_5_6_7(trial):
 
 
 def rimea_9(trial):
-    """RiMEA 9: a hall with four exits, then two"""
+    """RiMEA 9: a hall with four exits, then two
+
+    1,000 people in 30 × 20 m. Each exit is 1 m wide and drawn on the wall; 3 seeds.
+    """
     hall, doors = box(0, 0, 30, 20), [line((x, y), (x + 1, y)) for y in (0, 20) for x in (4, 25)]
     four, two = (
         [trial.run(layer(hall), 1000, layer(*exits), seed, frame_interval_s=1) for seed in trial.seeds(1, 3)]
@@ -60,7 +66,10 @@ def rimea_9(trial):
 
 
 def rimea_10(trial):
-    """RiMEA 10: assigned exits"""
+    """RiMEA 10: assigned exits
+
+    23 people in twelve rooms along a corridor 1 m wide; 5 seeds.
+    """
     rooms = [box(3 * n + 0.05, y, 3 * n + 2.95, y + 4.9) for y in (1.1, -5) for n in range(6)]
     rooms[2] = box(6.05, 1.1, 7.7, 6)  # the passage to the main exit is cut from room 3
     doors = [
@@ -81,7 +90,10 @@ def rimea_10(trial):
 
 
 def rimea_11(trial):
-    """RiMEA 11: a near exit and a far one"""
+    """RiMEA 11: a near exit and a far one
+
+    1,000 people in the left half of 30 × 20 m, with two exits of 1 m on one wall, 6 m apart; 3 seeds.
+    """
     exits = layer(line((21, 20), (22, 20)), line((27, 20), (28, 20)))
     runs = [
         trial.run(layer(box(0, 0, 30, 20)), scattered(box(0, 0, 15, 20), 1000, seed), exits, seed, frame_interval_s=1)
@@ -104,7 +116,10 @@ def two_rooms(trial, seed, length_m=5.0, width_m=1.0, goal_m=10.0, second_openin
 
 
 def rimea_12(trial):
-    """RiMEA 12: two rooms and a bottleneck"""
+    """RiMEA 12: two rooms and a bottleneck
+
+    150 people; rooms of 10 × 10 m. A queue is the count within 2 m before an opening; the mean of 8 seeds.
+    """
 
     def runs(**shape):
         return [two_rooms(trial, seed, **shape) for seed in trial.seeds(2, 8)]
@@ -132,7 +147,10 @@ def rimea_12(trial):
 
 
 def rimea_15(trial):
-    """RiMEA 15: a crowd round a corner"""
+    """RiMEA 15: a crowd round a corner
+
+    500 people in corridors 20 m wide: 44 m straight, 34 + 10 m round a corner, and 75.4 m straight; 5 seeds.
+    """
     layouts = [
         (box(-6, 0, 46, 20), line((44, 0), (44, 20))),
         (union(box(-6, 0, 54, 20), box(34, 0, 54, 32)), line((34, 30), (54, 30))),
@@ -151,12 +169,16 @@ def rimea_15(trial):
 
 
 def rimea_16(trial):
-    """RiMEA 16: single file"""
+    """RiMEA 16: single file
+
+    A course 0.8 m wide, of straights of 4 m and bends of radius 3 m. The targets are the measured 10 to 90% bands;
+    the mean of 3 seeds.
+    """
     # The ring, cut open: straights of 4 m and half circles of radius 3 m, bending left and right in turn.
     arc = 3 * np.exp(1j * np.linspace(-np.pi / 2, np.pi / 2, 17))
     bends = [(4 + arc if n % 2 == 0 else -arc.conj()) + 6j * n for n in range(18)]
     course = shapely.LineString([(z.real, z.imag) for z in np.concatenate(bends)])
-    scene, exits = streets(course, width=SINGLE_FILE_WIDTH_M), layer(course.interpolate(course.length - 1))
+    scene, exits = streets(course, width=0.8), layer(course.interpolate(course.length - 1))
     for per_m, (low, high) in SINGLE_FILE_BANDS_MPS.items():
         speeds = []
         for seed in trial.seeds(1, 3):
@@ -165,6 +187,3 @@ def rimea_16(trial):
             along_m = shapely.line_locate_point(course, shapely.points(run.tracks[[1, 5]].transpose(0, 2, 1)))
             speeds.append(np.diff(along_m, axis=0)[0, (along_m[0] > 40) & (along_m[0] < 100)].mean() / 40)
         yield between(f"At {per_m} /m", np.mean(speeds), low, high, "m/s")
-
-
-SINGLE_FILE_WIDTH_M = 0.8

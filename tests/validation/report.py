@@ -1,0 +1,80 @@
+"""Runs every study in full with both models, and writes docs/validation.md with its plots."""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from tests.shared_files import SHARED
+from tests.validation.plots import PLOTS, save
+from tests.validation.studies import STUDIES
+from tests.validation.trial import MODELS, Trial
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+MARKS = {True: "✓", False: "**✗**", None: ""}
+INTRODUCTION = """# Validation
+
+Both models under their default settings, against measured crowds and the RiMEA tests. `make validate` writes this
+page; `make test` runs a quick form of each study with the same limits. In every run, nobody may come within 0.1 m of a
+wall, cross one, overlap another person, jump or vanish.
+
+The defaults were calibrated on the first three studies and on RiMEA 11 and 16, so those show a fit and not a
+prediction. The RiMEA scenes follow public implementations (JuPedSim, Vadere), not the guideline's own text, and where
+those set no limit, the limit is ours. The tests with stairs (2, 3, 8, 13, 14) are not run: steps do not slow anyone.
+"""
+
+
+def run(job):
+    study, model = job
+    with np.errstate(all="ignore"):
+        checks = list(study(Trial(MODELS[model])))
+    print(f"{model}: {heading(study)}: {verdict(checks)}", flush=True)
+    return checks
+
+
+def heading(study):
+    return study.__doc__.splitlines()[0]
+
+
+def verdict(checks):
+    judged = [check.holds for check in checks if check.holds is not None]
+    return f"{MARKS[all(judged)]} {sum(judged)} of {len(judged)}"
+
+
+def row(*cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def section(study, by_model):
+    title, _, method = study.__doc__.partition("\n")
+    lines = [f"## {title}", "", *(line.strip() for line in method.strip().splitlines()), ""]
+    if study in PLOTS:
+        save(PLOTS[study], by_model, DOCS / "validation" / f"{study.__name__}.png")
+        lines += [f"![{title}](validation/{study.__name__}.png)", ""]
+    lines += [row("Check", "Target", *by_model), row(*["---"] * (2 + len(by_model)))]
+    results = {}
+    for model, checks in by_model.items():
+        for check in checks:
+            results.setdefault((check.what, check.target), {})[model] = f"{check.found} {MARKS[check.holds]}".strip()
+    return [*lines, *(row(*key, *(found.get(model, "") for model in by_model)) for key, found in results.items()), ""]
+
+
+def main():
+    if not (SHARED / "experiments").exists():
+        return f"The recorded crowds are missing from {SHARED / 'experiments'}."
+    jobs = list(product(STUDIES, MODELS))
+    with ProcessPoolExecutor() as pool:
+        found = dict(zip(jobs, pool.map(run, jobs)))
+    lines = [INTRODUCTION, row("Study", *MODELS), row(*["---"] * (1 + len(MODELS)))]
+    lines += [*(row(heading(study), *(verdict(found[study, model]) for model in MODELS)) for study in STUDIES), ""]
+    (DOCS / "validation").mkdir(exist_ok=True)
+    for study in STUDIES:
+        lines += section(study, {model: found[study, model] for model in MODELS})
+    (DOCS / "validation.md").write_text("\n".join(lines), encoding="utf-8")
+    return any(check.holds is not None and not check.holds for checks in found.values() for check in checks)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
