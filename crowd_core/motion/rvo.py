@@ -14,6 +14,7 @@ from .model import Model, Situation
 from .neighbours import Nearby
 from .walkers import Walkers
 
+CHOICE_S = 0.1  # candidates lie this far ahead whatever the step; a shorter step goes part of the way
 TOGETHER_M = 1.0
 GROUP_RANGE_M = 15.0
 FIRST_CANDIDATE_DEG = -40  # from the heading. No candidate mirrors another, so a head-on meeting has no tie.
@@ -56,7 +57,8 @@ class Rvo(Model):
         if not now.is_literal and now.own.to_group.any():  # RVO knows nothing of groups, and a jam would scatter them
             pull = self.company * clamped(norm(now.own.to_group) / TOGETHER_M - 1, 0, 1)
             preferred = capped(preferred + pull * norm(preferred) * unit(now.own.to_group), now.own.top_speed_mps)
-        own, change_mps = now.own, now.own.traits[1] * (self.acceleration_mps2 * now.step_s)
+        choice_s = now.step_s if now.is_literal else CHOICE_S
+        own, change_mps = now.own, now.own.traits[1] * (self.acceleration_mps2 * choice_s)
         chosen = own.velocity + capped(preferred - own.velocity, change_mps)
         both = now.near.of(now.everyone.velocity) + own.velocity[:, None]
         urgency = self.urgency(chosen[:, None], both, now.near, now.touch_m)
@@ -71,7 +73,7 @@ class Rvo(Model):
             penalty = self.weight_m * own.traits[0, rows] * np.concatenate([urgency[:, rows], urgencies])
             penalty += norm(candidates - preferred.take(rows, 1)[:, None])
             chosen[:, rows] = candidates[:, penalty.argmin(axis=0), np.arange(len(rows))]
-        return chosen
+        return own.velocity + (chosen - own.velocity) * (now.step_s / choice_s)
 
     def urgency(self, candidates: Array, both: Array, near: Nearby, touch_m: float) -> Array:
         """1 / tc for the first collision of each reciprocal velocity 2v' - v_i - v_j; 0 if there is none in time."""

@@ -14,7 +14,7 @@ def corner_run(trial, seed, **settings):
 
 
 SCENES = {
-    "Door of 1 m": lambda trial, seed, **settings: door_run(trial, 1.0, seed, **settings),
+    "Door of 0.9 m": lambda trial, seed, **settings: door_run(trial, 0.9, seed, **settings),
     "Door of 2 m": lambda trial, seed, **settings: door_run(trial, 2.0, seed, **settings),
     "Street corner": corner_run,
 }
