@@ -8,13 +8,14 @@ import numpy as np
 
 from ..arrays import Array, capped, dot, norm, slices
 from ..body import LEAST_SPACING_M, RADIUS_M
+from ..routes.levels import change_levels
 from ..routes.steering import Steering
 from .bodies import Bodies
 from .contact import Contacts
 from .counterflow import Counterflow
 from .headway import Headway
 from .model import Model, Situation
-from .neighbours import NeighbourSearch
+from .neighbours import find_neighbours
 from .rvo import Rvo
 from .segment_grid import SegmentGrid
 from .walkers import Walkers
@@ -43,21 +44,23 @@ class Motion:
         self, steering: Steering, behaviour: Behaviour, review_s: float, top_mps: float, rng: np.random.Generator
     ) -> None:
         self._steering, self._behaviour, self._review_s, self._rng = steering, behaviour, review_s, rng
-        walkable, bodies = steering.routes.walkable, behaviour.bodies
-        self._search = NeighbourSearch(walkable, bodies.neighbour_count, bodies.neighbour_range_m)
+        walkable = steering.routes.walkable
         self._wall_grid = SegmentGrid(walkable, walkable.walls.start, walkable.walls.end, RADIUS_M + top_mps * review_s)
         self._reviews = 0
 
     def review(self, walkers: Walkers) -> None:
         """Look round and take one's bearings. Due every `review_s`, and whenever the walkers' rows change."""
         self._reviews += 1
-        self._steering.change_levels(walkers)
+        routes, bodies = self._steering.routes, self._behaviour.bodies
+        change_levels(walkers, routes)
         self._walls = self._wall_grid.near(walkers.xy, walkers.sheet, RADIUS_M + walkers.top_speed_mps * self._review_s)
-        self._neighbours = self._search.find(walkers, self._walls)
+        self._neighbours = find_neighbours(
+            walkers, routes.walkable, self._walls, bodies.neighbour_count, bodies.neighbour_range_m
+        )
         self._steering.steer(walkers, self._neighbours.crowding, self._blocked(walkers))
         if not self._behaviour.is_literal:
-            self._behaviour.counterflow.review(walkers, self._neighbours, self._steering.routes.exit[walkers.goal])
-        self._behaviour.model.review(walkers, self._steering.routes.walkable)
+            self._behaviour.counterflow.review(walkers, self._neighbours, routes.exit[walkers.goal])
+        self._behaviour.model.review(walkers, routes.walkable)
 
     def moves(self, walkers: Walkers, step_s: float) -> Array:
         """Where everyone goes in one step, (2, n): prefer, avoid, then keep clear of bodies and walls."""

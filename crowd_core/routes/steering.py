@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
 from ..arrays import Array, clamped, cross, dot, left_of, norm, unit
 from ..body import SIGHT_CLEARANCE_M
@@ -51,19 +50,6 @@ class Steering:
                 self._advance(course, rows, crowding[rows])
         self._find_way(course, np.flatnonzero(is_lost))
         self._aim(course)
-
-    def change_levels(self, course: Course) -> None:
-        """Whoever stands on the landing that they were bound for goes on along its other level."""
-        routes = self.routes
-        if len(rows := np.flatnonzero(routes.landing[course.goal] >= 0)):
-            landing = routes.landing[course.goal[rows]]
-            is_there = shapely.intersects_xy(routes.walkable.landings[landing], *self._atlas_xy(course, rows))
-            rows, landing = rows[is_there], landing[is_there]
-            # A wall on the other level may stand between this spot and the vertex.
-            sheet, twin = routes.walkable.landing_to[landing], routes.onward[course.goal[rows]]
-            there = routes.walkable.atlas_xy(course.xy[:, rows], sheet)
-            changes = routes.walkable.walls.is_clear(there, routes.atlas_xy[:, twin], SIGHT_CLEARANCE_M)
-            course.sheet[rows[changes]], course.goal[rows[changes]] = sheet[changes], twin[changes]
 
     def _passing(self, course: Course, rows: Array, is_lost: Array) -> Array:
         """Those of the rows who are through their portal."""

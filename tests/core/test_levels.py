@@ -6,6 +6,7 @@ from shapely import Point, box
 
 from crowd_core import Features, Population
 from tests.scenes import layer, line, scattered, simulate, spots, streets
+from tests.validation.trial import MODELS
 
 TAGS = [{"bridge": "yes"}, {"tunnel": "yes"}, {"layer": 2}]
 EAST, NORTH = line((58, -3), (58, 3)), line((-3, 38), (3, 38))
@@ -59,6 +60,21 @@ def test_a_node_in_the_middle_of_a_bridge_joins_it():
 def test_a_bridge_drawn_a_little_short_of_its_ramp_joins_it():
     scene = streets(line((0, -20), (0, 0)), line((0, 0.2), (0, 40)), width=3, bridge=[None, "yes"])
     assert simulate(scene, spots((0, -10)), layer(NORTH)).all_out
+
+
+@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+def test_a_crowd_that_surrounds_a_tunnel_mouth_does_not_shut_it(model):
+    ways = [line((0, -30), (0, 0), (0, 30)), line((0, 0), (-30, 0))]
+    scene = streets(*ways, width=[7, 1.8], tunnel=[None, "yes"])
+    run = simulate(scene, scattered(box(-3.5, -20, 3.5, 20), 300), spots((-29, 0)), model=model, time_limit_s=220)
+    assert run.all_out
+
+
+def test_opposing_streams_get_past_each_other_on_a_landing():
+    scene = streets(line((0, -40), (0, 0)), line((0, 0), (0, 40)), width=3, bridge=[None, "yes"])
+    sides = [scattered(box(-1.5, y, 1.5, y + 20), 80, exit=name) for y, name in ((-23, "north"), (3, "south"))]
+    exits = spots((0, -39), (0, 39), name=["south", "north"])
+    assert simulate(scene, Features.joined(sides, "people"), exits, time_limit_s=200).all_out
 
 
 def test_a_landing_is_no_bottleneck():
