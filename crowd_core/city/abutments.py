@@ -38,7 +38,10 @@ def build_abutments(lines: Array, roads: Features, landings: Features, nodes: Ar
             abutment = shapely.union_all([patches[row], *polygons[ramps]]) & surroundings
             crossed = crossed[shapely.dwithin(polygons[crossed], abutment, WALL_M)]
             if len(crossed):
-                kept = shapely.union_all(shapely.buffer(lines[crossed], KEPT_HALF_WIDTH_M + WALL_M, 2)) & surroundings
+                kept = (
+                    shapely.union_all(shapely.buffer(lines[crossed], KEPT_HALF_WIDTH_M + WALL_M, quad_segs=2))
+                    & surroundings
+                )
                 polygons[ramps], patches[row] = shapely.difference(polygons[ramps], kept), patches[row] - kept
                 wall = (abutment - kept).buffer(WALL_M, join_style="mitre", mitre_limit=1.5)
                 # The crossed street may be mapped in several pieces.

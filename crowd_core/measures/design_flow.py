@@ -15,6 +15,7 @@ from scipy.sparse import csr_matrix
 
 from ..arrays import Array, cross, from_segment, norm, ragged_range, slices
 from ..city.walkable import Walkable
+from ..feedback import SILENT, Feedback
 from ..run.result import Result
 from ..shapes import straight_lines
 
@@ -34,7 +35,7 @@ class DesignClearance:
     width_m: float | None = None
 
 
-def clearance_at_design_flow(result: Result) -> DesignClearance:
+def clearance_at_design_flow(result: Result, feedback: Feedback = SILENT) -> DesignClearance:
     routes, crowd, people = result.routes, result.crowd, np.flatnonzero(result.first_goal >= 0)
     if not len(people):
         return DesignClearance(0.0)
@@ -53,7 +54,8 @@ def clearance_at_design_flow(result: Result) -> DesignClearance:
     start = np.hstack([routes.atlas_xy[:, used], crowd.xy[:, people]])
     end = routes.atlas_xy[:, np.append(routes.onward[used], result.first_goal[people])]
     first_legs = csr_matrix((np.ones(len(people)), (np.arange(len(people)), step[people])), (len(people), TIME_STEPS))
-    gaps, crossings = _gaps_crossed(routes.walkable, start, end)
+    gaps, crossings = _gaps_crossed(routes.walkable, start, end, feedback)
+    feedback.progress(1)
     by_exit = csr_matrix((np.ones(len(roots)), (routes.exit[roots], roots)), (len(routes.exits.names), len(is_root)))
     through = crossings[:, : len(used)] @ loads[used] + crossings[:, len(used) :] @ first_legs
 
@@ -81,9 +83,9 @@ def _accumulated(onward: Array, entering: csr_matrix) -> csr_matrix:
     return entering
 
 
-def _gaps_crossed(walkable: Walkable, start: Array, end: Array) -> tuple[Array, csr_matrix]:
+def _gaps_crossed(walkable: Walkable, start: Array, end: Array, feedback: Feedback) -> tuple[Array, csr_matrix]:
     """The gaps between walls that some leg crosses, and which legs cross each: +1 one way, -1 the other."""
-    gap_start, gap_end = _gaps(walkable)
+    gap_start, gap_end = _gaps(walkable, feedback)
     gaps = straight_lines(gap_start, gap_end)
     gap, leg = shapely.STRtree(straight_lines(start, end)).query(gaps)
     origin, span, legs = gap_start[:, gap], (gap_end - gap_start)[:, gap], (end - start)[:, leg]
@@ -93,10 +95,11 @@ def _gaps_crossed(walkable: Walkable, start: Array, end: Array) -> tuple[Array, 
     return gaps[crossed], csr_matrix((sign[sign != 0], (gap, leg[sign != 0])), (len(crossed), start.shape[1]))
 
 
-def _gaps(walkable: Walkable) -> tuple[Array, Array]:
+def _gaps(walkable: Walkable, feedback: Feedback) -> tuple[Array, Array]:
     """From each corner of a wall to the nearest walls across open ground. Every narrowest place is one of these."""
     walls, found = walkable.walls, []
     for some in slices(walls.start.shape[1], CORNERS_AT_ONCE):
+        feedback.progress(some.start / walls.start.shape[1])
         corners = walls.start[:, some]
         corner, wall = walls.tree.query(straight_lines(corners - WIDEST_GAP_M, corners + WIDEST_GAP_M))
         here = corners[:, corner]

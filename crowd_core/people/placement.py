@@ -16,7 +16,7 @@ from ..city.walkable import Walkable
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..shapes import Shape, covering_cells, points, polygon_union
+from ..shapes import Shape, covering_cells, multipolygon, points
 from .groups import Grouping, gathered
 from .sources import check_head_count, read_sources
 from .streams import Stream, random_stream
@@ -40,7 +40,7 @@ def place_people(
     """
     rng = random_stream(seed, Stream.PLACES)
     atlas_zone = None if zone is None else zone_in_atlas(walkable, zone, feedback)
-    room = walkable.roomy if atlas_zone is None else polygon_union(shapely.intersection(walkable.roomy, atlas_zone))
+    room = walkable.roomy if atlas_zone is None else multipolygon(shapely.intersection(walkable.roomy, atlas_zone))
     if sources is None:
         if count is None:
             raise InputError("Nobody is to be placed. Give a number of people, or a layer that says where they are.")

@@ -46,7 +46,7 @@ def change_levels(course: Course, routes: Routes) -> None:
 
 def _in_strips_near(everyone_m: Array, some_m: Array) -> Array:
     """A cheap first cut along one axis: true for all who may be near one of these."""
-    strips = (np.floor(some_m / STRIP_M) + [[-1], [0], [1]]).astype(np.int16).view(np.uint16)
+    strips = (np.floor(some_m / STRIP_M) + np.arange(-1, 2)[:, None]).astype(np.int16).view(np.uint16)
     is_near = np.zeros(2**16, bool)
     is_near[strips] = True
     return is_near[np.floor(everyone_m / STRIP_M).astype(np.int16).view(np.uint16)]

@@ -18,7 +18,7 @@ def first_goals(routes: Routes, crowd: Crowd, people: Array, feedback: Feedback)
     xy, names = crowd.xy[:, people], np.array([name.lower() for name in routes.exits.names])
     assigned, which = np.unique(crowd.exit[people], return_inverse=True)
     exit_sets = [tuple(np.flatnonzero((first < 0) | (names == names[first])).tolist()) for first in assigned]
-    goal = routes.best_vertex(xy, routes.trees_to(exit_sets)[which], feedback=feedback.stage(0.6, 1))
+    goal = routes.best_vertex(xy, routes.trees_to(exit_sets)[which], feedback=feedback)
 
     # A group follows the member who is nearest to an exit. From one vertex there is one path.
     rows = np.flatnonzero((crowd.group[people] >= 0) & (goal >= 0))

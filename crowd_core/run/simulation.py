@@ -42,7 +42,9 @@ class Simulation:
     ) -> None:
         walkable, seed = topology.walkable, settings.seed
         crowd = draw_crowd(walkable, people, exits, settings.population, seed)
-        self._routes = routes = Routes(Network(topology, exits))
+        network = Network(topology, exits)
+        feedback.progress(0.1)
+        self._routes = routes = Routes(network)
         self.result = result = Result.at_the_start(routes, crowd, settings)
         rows = np.flatnonzero(result.status == INSIDE)
         result.first_goal[rows] = first_goals(routes, crowd, rows, feedback.stage(0.2, 0.7))

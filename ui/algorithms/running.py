@@ -46,6 +46,9 @@ def run(job: Job, topology: Topology, people: Features, exits: Exits, settings: 
     job.finish_frames("OUTPUT", Timeline(result.frame_interval_s, result.end_s))
     job.results.update({status.upper(): result.count(status) for status in STATUSES})
     job.results.update({name: result.time_to_clear_s(share) for name, share in SHARES.items()})
-    design, has_way = clearance_at_design_flow(result), np.isin(result.status, [EVACUATED, INSIDE])
+    design, has_way = (
+        clearance_at_design_flow(result, feedback.stage(0.96, 1)),
+        np.isin(result.status, [EVACUATED, INSIDE]),
+    )
     job.results["T_DESIGN"] = round(design.time_s, 1) if has_way.all() else None
     job.results["HEADLINE"] = job.last_words = headline(result, design)
