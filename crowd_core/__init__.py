@@ -6,7 +6,6 @@ result = evacuate(topology, place_people(walkable, 5_000, zone=zone), place_exit
 result.time_to_clear_s(share=0.9)
 """
 
-from .city.buildings import generate_buildings
 from .city.exits import place_exits
 from .city.roads import reconstruct_roads
 from .city.scene import build_scene
@@ -14,6 +13,7 @@ from .city.walkable import Walkable
 from .errors import Cancelled, InputError
 from .features import Features
 from .feedback import Feedback
+from .grammar.generate import generate_buildings
 from .measures.design_flow import clearance_at_design_flow
 from .measures.headline import headline
 from .motion.bodies import Bodies

@@ -13,6 +13,7 @@ from ..features import Features
 from ..feedback import SILENT, Feedback
 from ..shapes import LINE, POLYGON, single_parts, touching_union, usable
 from . import tags
+from .buildings import footprints_of, stands_on_ground
 
 PASSAGE_WIDTH_M = 2.0  # of a road's middle, which no footprint closes
 LINE_OBSTACLE_WIDTH_M = 0.2
@@ -36,9 +37,9 @@ def build_scene(
     feedback.progress(0.2)
 
     if buildings is not None:
-        footprints = usable(buildings, (POLYGON,), feedback)
+        footprints = footprints_of(buildings, feedback)
         rows = np.flatnonzero((level == 0) & np.isnan(joins_level) & (ground.column("kind") != "passage"))
-        built_on = touching_union(shapes[rows], footprints.shapes[tags.stands_on_ground(footprints)])
+        built_on = touching_union(shapes[rows], footprints.shapes[stands_on_ground(footprints)])
         shapes[rows] = shapely.difference(shapes[rows], shapely.difference(built_on, middles[rows]))
     feedback.progress(0.7)
 

@@ -1,4 +1,4 @@
-"""What the fields of a road or a building mean. The names are OpenStreetMap's."""
+"""What the fields of a road mean. The names are OpenStreetMap's."""
 
 from __future__ import annotations
 
@@ -23,10 +23,6 @@ CLASS_WIDTHS_M = {
 DEFAULT_WIDTH_M = 4.5
 LANE_WIDTH_M = 3.0
 WIDEST_ROAD_M = 200.0
-STOREY_M = 3.0
-DEFAULT_STOREYS = 3
-TALLEST_M = 1000.0
-HEADROOM_M = 2.1
 FARTHEST_LEVEL = 200
 FARTHEST_LAYER = 20  # a greater `layer` is something else, such as the name that merging layers puts there
 NO = ["", "no", "n", "false", "f", "0", "0.0", "none", "null", "-", "nein", "non", "nee", "nej", "nie", "não", "ei"]
@@ -73,20 +69,3 @@ def way_widths_m(ways: Features, width_field: str, default_width_m: float) -> tu
     stated_m = ways.lengths_m(width_field)
     is_guessed = ~(stated_m <= WIDEST_ROAD_M)
     return np.where(is_guessed, guess_m, stated_m), is_guessed
-
-
-def building_heights_m(buildings: Features) -> tuple[Array, Array]:
-    """Heights from `height`, else storeys, else a default; and which were that default."""
-    stated_m = buildings.lengths_m("height")
-    # GDAL and Shapefiles rename a field with a colon in it.
-    for key in ("building:levels", "building_levels", "levels"):
-        stated_m = np.where((stated_m > 0) & (stated_m <= TALLEST_M), stated_m, buildings.loose_numbers(key) * STOREY_M)
-    is_guessed = ~((stated_m > 0) & (stated_m <= TALLEST_M))
-    return np.where(is_guessed, DEFAULT_STOREYS * STOREY_M, stated_m), is_guessed
-
-
-def stands_on_ground(buildings: Features) -> Array:
-    """False for what one can walk under or over."""
-    is_open = np.isin(buildings.tags("building"), ["roof", "carport", "bridge"])
-    is_buried = buildings.tags("location") == "underground"
-    return ~(is_open | is_buried | (buildings.lengths_m("min_height") >= HEADROOM_M))

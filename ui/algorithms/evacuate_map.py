@@ -73,5 +73,5 @@ class EvacuateMap(CrowdAlgorithm):
 
         job.write("SCENE", scene, styles.WALKABLE)
         if job.wants("BUILDINGS"):
-            job.write("BUILDINGS", generate_buildings(town.buildings, job.feedback), styles.BUILDINGS)
+            job.write("BUILDINGS", generate_buildings(town.buildings, feedback=job.feedback), styles.BUILDINGS)
         run(job, topology, people, exits, settings, stage(0.22, 1))

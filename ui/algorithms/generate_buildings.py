@@ -28,5 +28,5 @@ class GenerateBuildings(CrowdAlgorithm):
         )
 
     def work(self, job: Job) -> None:
-        solids = generate_buildings(job.layer("INPUT", job.feedback.stage(0, 0.3)), job.feedback)
+        solids = generate_buildings(job.layer("INPUT", job.feedback.stage(0, 0.3)), feedback=job.feedback)
         job.write("OUTPUT", solids, styles.BUILDINGS, job.feedback.stage(0.6, 1))

@@ -1,0 +1,1 @@
+"""Step 2.2: buildings from a shape grammar."""
