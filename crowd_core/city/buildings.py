@@ -75,9 +75,15 @@ def sizes_of(footprints: Features) -> Sizes:
 
 def stands_on_ground(footprints: Features) -> Array:
     """False for what one can walk under or over."""
-    is_open = np.isin(footprints.tags("building"), ["roof", "carport", "bridge"])
-    is_buried = footprints.tags("location") == "underground"
-    return ~(is_open | is_buried | (sizes_of(footprints).base_m >= HEADROOM_M))
+    return ~(is_canopy(footprints) | is_buried(footprints) | (sizes_of(footprints).base_m >= HEADROOM_M))
+
+
+def is_canopy(footprints: Features) -> Array:
+    return np.isin(footprints.tags("building"), ["roof", "carport", "bridge"])
+
+
+def is_buried(footprints: Features) -> Array:
+    return np.asarray(footprints.tags("location") == "underground")
 
 
 def spelled(footprints: Features, key: str) -> str:

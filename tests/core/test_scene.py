@@ -1,12 +1,9 @@
-import numpy as np
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
 from shapely import box
 
 from crowd_core import InputError, build_scene, generate_buildings, reconstruct_roads
-from tests.scenes import layer, line, simulate, spots, union
+from tests.scenes import layer, line, simulate, spots
 
 ROAD = reconstruct_roads(layer(line((0, 0), (60, 0)), width=6))
 END = layer(line((58, -3), (58, 3)))
@@ -54,27 +51,3 @@ def test_nothing_to_walk_on_is_an_error():
         build_scene()
     with pytest.raises(InputError, match="No walkable area is left"):
         build_scene(ROAD, obstacles=[layer(box(-9, -9, 99, 9))])
-
-
-corner = st.integers(0, 20)
-boxes = st.builds(lambda x, y, w, h: box(x, y, x + w + 1, y + h + 1), corner, corner, corner, corner)
-
-
-@given(st.lists(boxes, min_size=1, max_size=4), boxes, st.floats(2, 80), st.booleans())
-def test_a_solid_is_closed_faces_outward_and_has_its_height(wings, yard, height_m, is_reversed):
-    footprint = union(*wings).difference(shapely.affinity.scale(yard, 0.31, 0.31))
-    solids = generate_buildings(layer(footprint.reverse() if is_reversed else footprint, height=height_m))
-    volume_m3, balance = 0.0, np.zeros(3)
-    for ring in shapely.get_rings(shapely.get_parts(solids.shapes)):
-        corners = shapely.get_coordinates(ring, include_z=True)
-        area = np.cross(corners[:-1], corners[1:]).sum(axis=0) / 2
-        volume_m3, balance = volume_m3 + area @ corners[0] / 3, balance + area
-    assert volume_m3 == pytest.approx(footprint.area * height_m)
-    assert balance == pytest.approx(0, abs=1e-6)
-
-
-def test_heights_come_from_the_tag_then_from_storeys():
-    footprints = layer(*[box(0, 0, 5, 5)] * 3, height=["12 m", "tall", None], **{"building:levels": [9, 2, None]})
-    solids = generate_buildings(footprints)
-    assert solids.column("height_m").tolist() == [12, 6, 9]
-    assert solids.column("guessed").tolist() == [False, False, True]

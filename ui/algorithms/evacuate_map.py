@@ -12,7 +12,6 @@ from ...crowd_core import (
     Walkable,
     build_scene,
     build_topology,
-    generate_buildings,
     place_exits,
     reconstruct_roads,
 )
@@ -20,6 +19,7 @@ from ...crowd_core.city.streetmap import EXTENT_MARGIN_M
 from ..layers import styles
 from . import parameters as p
 from .base import CrowdAlgorithm
+from .generate_buildings import building_definitions, write_buildings
 from .job import Job
 from .load_map import load_map, map_parameters
 from .place_people import people_from_sources
@@ -43,6 +43,7 @@ class EvacuateMap(CrowdAlgorithm):
         yield from (p.count(), p.sources(), p.count_field(), p.zone(), p.exits(), p.obstacles())
         yield from group_definitions()
         yield from run_definitions()
+        yield from building_definitions(is_aside=True)
         yield p.output("SCENE", "Scene", p.POLYGONS, "The walkable polygons by level.")
         yield p.output("BUILDINGS", "Buildings", p.POLYGONS, "The buildings as 3D solids.")
 
@@ -73,5 +74,5 @@ class EvacuateMap(CrowdAlgorithm):
 
         job.write("SCENE", scene, styles.WALKABLE)
         if job.wants("BUILDINGS"):
-            job.write("BUILDINGS", generate_buildings(town.buildings, feedback=job.feedback), styles.BUILDINGS)
+            write_buildings(job, "BUILDINGS", town.buildings, None, job.feedback.unmeasured())
         run(job, topology, people, exits, settings, stage(0.22, 1))

@@ -24,6 +24,7 @@ from qgis.core import (
 from qgis.PyQt.QtXml import QDomDocument
 
 from ...crowd_core.body import RADIUS_M
+from . import building_look
 from .timeline import Timeline
 
 SPEED_CLASSES = [  # red to blue, which colour-blind readers can tell apart
@@ -42,6 +43,7 @@ class Look:
     geometry_type: int
     renderer: Callable[[], Any]
     height: int
+    xml_3d: str = ""
 
     def qml(self, timeline: Timeline | None = None) -> str:
         kind = ogr.GeometryTypeToName(ogr.GT_Flatten(self.geometry_type)).replace(" ", "")
@@ -49,12 +51,14 @@ class Look:
         layer.setRenderer(self.renderer())
         category = QgsVectorLayer.StyleCategory
         categories = category.Symbology
+        if self.xml_3d:
+            categories |= category.Symbology3D
         if timeline:
             timeline.attach(layer)
             categories |= category.Temporal | category.CustomProperties
         document = QDomDocument("qgis")
         layer.exportNamedStyle(document, categories=categories)
-        return str(document.toString())
+        return str(document.toString()).replace("</qgis>", f"{self.xml_3d}</qgis>")
 
 
 def _fill(colour: str, outline: str | None = None, width_mm: float = 0.1) -> QgsFillSymbol:
@@ -110,8 +114,8 @@ def _plain(symbol: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
     return lambda: QgsSingleSymbolRenderer(symbol(*arguments))
 
 
-BUILDINGS = Look(ogr.wkbMultiPolygon25D, _plain(_fill, "#e6d5bd", "#c4ad8d"), 0)
-FOOTPRINTS = Look(ogr.wkbPolygon, BUILDINGS.renderer, 0)
+BUILDINGS = Look(ogr.wkbMultiPolygon25D, building_look.from_above, 0, building_look.IN_3D)
+FOOTPRINTS = Look(ogr.wkbPolygon, _plain(_fill, "#e6d5bd", "#c4ad8d"), 0)
 WALKABLE = Look(ogr.wkbPolygon, _by_level, 1)
 ROAD_POLYGONS = Look(ogr.wkbMultiPolygon, _by_level, 1)
 AREAS = Look(ogr.wkbPolygon, _plain(_fill, "#dfe2e6"), 1)

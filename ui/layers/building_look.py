@@ -1,0 +1,49 @@
+"""Generated buildings in their own colours: as a roof plan on the map, and as solids in the 3D view."""
+
+from __future__ import annotations
+
+from qgis.core import QgsFillSymbol, QgsProperty, QgsRuleBasedRenderer, QgsSymbolLayer
+
+PALE = "color_mix_rgb(\"colour\", '#f3eee6', 0.62)"  # so that the crowd stands out
+# As XML, because Python cannot reach a material's data-defined colours. Much of the light is ambient: the 3D view's
+# one lamp stands overhead, and would leave the walls black.
+IN_3D = """
+<renderer-3d type="vector" layer="">
+  <vector-layer-3d-tiling zoom-levels-count="3" show-bounding-boxes="0"/>
+  <symbol type="polygon" material_type="phong">
+    <data alt-clamping="relative" alt-binding="vertex" rendered-facade="3" culling-mode="no-culling"/>
+    <material ambient="150,140,125,255" diffuse="110,100,90,255" specular="0,0,0,255" shininess="1">
+      <data-defined-properties>
+        <Option type="Map">
+          <Option name="type" type="QString" value="collection"/>
+          <Option name="properties" type="Map">
+            <Option name="ambient" type="Map">
+              <Option name="active" type="bool" value="true"/>
+              <Option name="type" type="int" value="3"/>
+              <Option name="expression" type="QString" value="darker(colour, 150)"/>
+            </Option>
+            <Option name="diffuse" type="Map">
+              <Option name="active" type="bool" value="true"/>
+              <Option name="type" type="int" value="3"/>
+              <Option name="expression" type="QString" value="darker(colour, 200)"/>
+            </Option>
+          </Option>
+        </Option>
+      </data-defined-properties>
+    </material>
+  </symbol>
+</renderer-3d>
+"""
+
+
+def from_above() -> QgsRuleBasedRenderer:
+    """Windows and the like have no area from above, and are not even fetched."""
+    root = QgsRuleBasedRenderer.Rule(None)
+    for number, (label, part) in enumerate([("Buildings", "body"), ("Roofs", "roof")]):
+        symbol = QgsFillSymbol.createSimple({"color": "#e6d5bd", "outline_color": "#c4ad8d", "outline_width": "0.1"})
+        symbol.symbolLayer(0).setDataDefinedProperty(
+            QgsSymbolLayer.Property.PropertyFillColor, QgsProperty.fromExpression(PALE)
+        )
+        symbol.symbolLayer(0).setRenderingPass(number)
+        root.appendChild(QgsRuleBasedRenderer.Rule(symbol, filterExp=f"\"part\" = '{part}'", label=label))
+    return QgsRuleBasedRenderer(root)
