@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,6 +29,17 @@ def dependency_problem() -> str | None:
     is_wheel = any(folder.parent.glob("[sS]hapely.libs/libgeos*.so*"))
     if is_wheel and not Path(QgsApplication.applicationFilePath()).name.startswith("python"):
         return f"The shapely wheel in {folder} brings its own GEOS library, which crashes QGIS. {remedy}"
+    return None
+
+
+def film_problem(is_3d: bool) -> str | None:
+    """What a film needs beyond the engine."""
+    if not shutil.which("ffmpeg"):
+        remedy = LINUX_REMEDY if sys.platform == "linux" else "Install it on the PATH, then restart QGIS."
+        return f"A film needs the program ffmpeg, which is missing. {remedy}"
+    if is_3d and not find_spec("moderngl"):
+        remedy = LINUX_REMEDY if sys.platform == "linux" else "Install it for the Python that QGIS uses."
+        return f"A 3D film needs the Python package moderngl, which is missing. {remedy} The map view works without it."
     return None
 
 

@@ -12,6 +12,7 @@ from .algorithms.generate_buildings import GenerateBuildings
 from .algorithms.load_map import LoadMap
 from .algorithms.place_people import PlacePeople
 from .algorithms.reconstruct_roads import ReconstructRoads
+from .algorithms.render_animation import RenderAnimation
 from .algorithms.run_evacuation import RunEvacuation
 from .resources import ICON
 
@@ -24,6 +25,7 @@ ALGORITHMS = (
     BuildPathTopology,
     PlacePeople,
     RunEvacuation,
+    RenderAnimation,
 )
 
 

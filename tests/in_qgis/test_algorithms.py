@@ -22,7 +22,7 @@ def reprojected(layer, crs):
 
 def test_every_algorithm_and_parameter_has_help():
     algorithms = QgsApplication.processingRegistry().providerById("crowd").algorithms()
-    assert len(algorithms) == 8
+    assert len(algorithms) == 9
     for algorithm in algorithms:
         assert algorithm.shortHelpString()
         assert all(parameter.help() for parameter in algorithm.parameterDefinitions())

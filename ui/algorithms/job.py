@@ -11,6 +11,7 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
+    QgsProcessingParameterFileDestination,
     QgsProviderRegistry,
 )
 
@@ -18,7 +19,7 @@ from ...crowd_core import Features, Feedback, InputError
 from ...crowd_core.run.frames import Recorder
 from ..layers import styles
 from ..layers.crs import metric_crs
-from ..layers.destination import Destination
+from ..layers.destination import Destination, Draft, FileDestination
 from ..layers.reading import check_crs, read_features
 from ..layers.stacking import Stacker
 from ..layers.timeline import Timeline
@@ -36,6 +37,7 @@ class Job(ExitStack):
         self.last_words = ""
         self.results: dict[str, Any] = {}
         self._destinations: dict[str, Destination] = {}
+        self._files: dict[str, FileDestination] = {}
         self._written: dict[str, styles.Look] = {}
         self._feedback, self._percent = feedback, 0
         self.feedback = Feedback(self._report, feedback.pushInfo, feedback.pushWarning, feedback.isCanceled)
@@ -63,13 +65,17 @@ class Job(ExitStack):
         return str(self.algorithm.parameterAsString(self.parameters, name, self.context))
 
     def layer(self, name: str, feedback: Feedback | None = None) -> Features:
+        return self._read(self.source(name), feedback)
+
+    def source(self, name: str) -> Any:
+        """A layer unread, for one that is too large to read whole."""
         source = self.algorithm.parameterAsSource(self.parameters, name, self.context)
         if source is None:
             raise InputError(self.algorithm.invalidSourceError(self.parameters, name))
         value = self.parameters[name]
         value = value.source if isinstance(value, QgsProcessingFeatureSourceDefinition) else value
         self._protect(self.algorithm.parameterAsVectorLayer({name: value}, name, self.context))
-        return self._read(source, feedback)
+        return source
 
     def optional_layer(self, name: str, feedback: Feedback | None = None) -> Features | None:
         return self.layer(name, feedback) if self.is_given(name) else None
@@ -86,19 +92,22 @@ class Job(ExitStack):
     def open_outputs(self) -> None:
         """Before any work, so that a folder which cannot be written to is refused at once."""
         for definition in self.algorithm.destinationParameterDefinitions():
-            if self.is_given(name := definition.name()):
-                new = Destination(definition, self.parameters[name], self.context)
+            if self.is_given(definition.name()):
+                others, new = self._drafts(), self._open_output(definition)
                 self.callback(new.discard_draft)
-                for other in self._destinations.values():
+                for other in others:
                     if new.file and other.file and new.replaces(other.file, other.table if other.is_table else None):
                         raise InputError(
                             f"'{new.label}' and '{other.label}' would both be saved as '{new.file}'. "
                             "Give each its own file or table."
                         )
-                self._destinations[name] = new
 
     def wants(self, name: str) -> bool:
-        return name in self._destinations
+        return name in self._destinations or name in self._files
+
+    def draft(self, name: str) -> Path:
+        """Where to write an output that is no layer. Its folder may hold scratch files too."""
+        return self._files[name].draft
 
     def write(self, name: str, features: Features, look: styles.Look, feedback: Feedback | None = None) -> None:
         if destination := self._destinations.get(name):
@@ -138,9 +147,19 @@ class Job(ExitStack):
             self.results[name] = key = self._destinations[name].publish()
             if self.context.willLoadLayerOnCompletion(key):
                 self.context.layerToLoadOnCompletionDetails(key).setPostProcessor(Stacker(look.height, heights))
+        self.results.update({name: file.publish() for name, file in self._files.items()})
         if self.last_words:
             self.feedback.note(self.last_words)
         return self.results
+
+    def _open_output(self, definition: Any) -> Draft:
+        name = definition.name()
+        if isinstance(definition, QgsProcessingParameterFileDestination):
+            return self._files.setdefault(name, FileDestination(definition, self.parameters[name], self.context))
+        return self._destinations.setdefault(name, Destination(definition, self.parameters[name], self.context))
+
+    def _drafts(self) -> list[Draft]:
+        return [*self._destinations.values(), *self._files.values()]
 
     def _read(self, source: Any, feedback: Feedback | None) -> Features:
         own_crs, extent = check_crs(source), source.sourceExtent()
@@ -152,7 +171,7 @@ class Job(ExitStack):
 
     def _protect(self, layer: Any) -> None:
         parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()) if layer else {}
-        for destination in self._destinations.values():
+        for destination in self._drafts():
             if parts.get("path") and destination.replaces(Path(parts["path"]), parts.get("layerName") or None):
                 raise InputError(
                     f"'{destination.label}' would overwrite the input layer '{layer.name()}'. "

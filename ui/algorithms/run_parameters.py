@@ -36,7 +36,7 @@ EVERYDAY = {"SPEED_MEAN", "SPEED_SD", "DELAY", "DELAY_SPREAD", "TIME_LIMIT", "GR
 
 
 def group_definitions() -> Iterator[Any]:
-    yield from _numbers(Grouping)
+    yield from number_definitions(Grouping)
     default = [RELATIONS.index(name) for name in Grouping().relations]
     relations = QgsProcessingParameterEnum("GROUP_RELATIONS", "Relationships", list(RELATIONS), True, default, True)
     yield p.explained(relations, "Each group is of one of these, by equal chance.", advanced=True)
@@ -46,7 +46,7 @@ def setting_definitions() -> Iterator[Any]:
     model = QgsProcessingParameterEnum("MODEL", "Crowd model", list(MODELS), False, 0, True)
     yield p.explained(model, "Both are calibrated to the same measurements. Run both to see what the choice changes.")
     yield p.seed()
-    yield from _numbers(Population)
+    yield from number_definitions(Population)
     table = ["" if value is None else str(value) for profile in PROFILES for value in astuple(profile)]
     headers = ["Profile", "Share", "Mean speed (m/s)", "Spread (m/s)"]
     profiles = QgsProcessingParameterMatrix("PROFILES", "Mix of people", len(PROFILES), False, headers, table, True)
@@ -55,12 +55,12 @@ def setting_definitions() -> Iterator[Any]:
         "DELAY_DISTRIBUTION", "Distribution of delays", list(DISTRIBUTIONS), False, 0, True
     )
     yield p.explained(delay, "How long people take to set off. Rayleigh, after a fixed delay, is usual for tsunamis.")
-    yield from _numbers(Delay)
-    yield from _numbers(Settings)
+    yield from number_definitions(Delay)
+    yield from number_definitions(Settings)
     literal = QgsProcessingParameterBoolean("LITERAL", "Use the patents' literal equations", False, True)
     yield p.explained(literal, "For study only: doors then pass far more people than real ones do.", advanced=True)
     for kind in (Bodies, Headway, Counterflow, *MODELS.values()):
-        yield from _numbers(kind)
+        yield from number_definitions(kind)
 
 
 def read_grouping(job: Job) -> Grouping:
@@ -68,31 +68,31 @@ def read_grouping(job: Job) -> Grouping:
     relations = (
         tuple(RELATIONS[number] for number in chosen) if job.is_given("GROUP_RELATIONS") else Grouping().relations
     )
-    return _read(job, Grouping, relations=relations)
+    return read_numbers(job, Grouping, relations=relations)
 
 
 def read_settings(job: Job) -> Settings:
-    delay = _read(job, Delay, distribution=DISTRIBUTIONS[job.choice("DELAY_DISTRIBUTION")])
-    return _read(
+    delay = read_numbers(job, Delay, distribution=DISTRIBUTIONS[job.choice("DELAY_DISTRIBUTION")])
+    return read_numbers(
         job,
         Settings,
-        model=_read(job, list(MODELS.values())[job.choice("MODEL")]),
-        population=_read(job, Population, profiles=_profiles(job), delay=delay),
-        bodies=_read(job, Bodies),
-        headway=_read(job, Headway),
-        counterflow=_read(job, Counterflow),
+        model=read_numbers(job, list(MODELS.values())[job.choice("MODEL")]),
+        population=read_numbers(job, Population, profiles=_profiles(job), delay=delay),
+        bodies=read_numbers(job, Bodies),
+        headway=read_numbers(job, Headway),
+        counterflow=read_numbers(job, Counterflow),
         is_literal=job.algorithm.parameterAsBoolean(job.parameters, "LITERAL", job.context),
         seed=job.number("SEED"),
     )
 
 
-def _numbers(kind: type[Constants]) -> Iterator[Any]:
+def number_definitions(kind: type[Constants], everyday: set[str] = EVERYDAY) -> Iterator[Any]:
     for key, about in kind.described().items():
         default, label = getattr(kind, key), f"{about.label} ({about.unit})" if about.unit else about.label
-        yield p.number(about.name, label, default, about.help, about.name not in EVERYDAY, isinstance(default, int))
+        yield p.number(about.name, label, default, about.help, about.name not in everyday, isinstance(default, int))
 
 
-def _read(job: Job, kind: type[Kind], **others: Any) -> Kind:
+def read_numbers(job: Job, kind: type[Kind], **others: Any) -> Kind:
     return kind(**{key: job.number(about.name) for key, about in kind.described().items()}, **others)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import tempfile
 from contextlib import suppress
@@ -31,7 +32,60 @@ RESERVED_TABLES = ("gpkg", "sqlite_", "layer_styles")
 SHAPEFILE_INDEXES = (".qix", ".sbn", ".sbx")
 
 
-class Destination:
+class Draft:
+    """What every output has: a label, perhaps a file, and a hidden folder beside that file."""
+
+    label: str
+    file: Path | None
+    table = ""
+    is_table = False
+
+    @property
+    def is_safe_to_publish(self) -> bool:
+        """A renamed file hardly fails, so these go last: a table that fails then leaves none of them behind."""
+        return self.file is not None and not self.is_table
+
+    def replaces(self, file: Path, table: str | None) -> bool:
+        """Whether publishing would destroy this file, or this table of it."""
+        if self.file is None or self.file.resolve() != file.resolve():
+            return False
+        return not self.is_table or table is None or table.lower() == self.table.lower()
+
+    def discard_draft(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _make_folder(self, asked_for: str) -> None:
+        try:
+            self._folder = Path(tempfile.mkdtemp(prefix=".crowd-", dir=self.file and self.file.parent))
+        except OSError as error:
+            raise InputError(
+                f"'{self.label}' cannot be saved as '{asked_for}': {error.strerror}. Choose another folder."
+            ) from error
+
+
+class FileDestination(Draft):
+    """A file that is no layer. Its name must end as one of the parameter's file filters does."""
+
+    file: Path
+
+    def __init__(self, definition: Any, value: Any, context: QgsProcessingContext) -> None:
+        self.label = definition.description()
+        self.file = Path(QgsProcessingParameters.parameterAsFileOutput(definition, value, context))
+        suffixes = re.findall(r"\*(\.\w+)", definition.fileFilter())
+        if self.file.suffix.lower() not in suffixes or self.file.is_dir():
+            raise InputError(
+                f"'{self.label}' cannot be saved as '{self.file}'. "
+                f"Give a file name that ends in {' or '.join(suffixes)}."
+            )
+        self._make_folder(str(self.file))
+        self.draft = self._folder / f"draft{self.file.suffix.lower()}"
+
+    def publish(self) -> str:
+        self.draft.replace(self.file)
+        return str(self.file)
+
+
+class Destination(Draft):
     """A file, a table in a GeoPackage, a temporary layer, or anything else that a feature sink can write."""
 
     def __init__(self, definition: Any, value: Any, context: QgsProcessingContext) -> None:
@@ -42,7 +96,6 @@ class Destination:
         )
         self.label, self.table, self.file = definition.description(), definition.name().lower(), None
         self.is_temporary = text in (QgsProcessing.TEMPORARY_OUTPUT, "") or text.startswith("memory:")
-        self.is_table = False
 
         provider, _, address = text.partition(":")
         if self.is_temporary:
@@ -62,29 +115,13 @@ class Destination:
             raise InputError(f"'{self.label}' cannot be saved as '{self.file}'. Give a file name that ends in .gpkg.")
         if self.is_table and self.table.lower().startswith(RESERVED_TABLES):
             raise InputError(f"A GeoPackage keeps the table name '{self.table}' for itself. Choose another name.")
-        try:
-            self._folder = Path(tempfile.mkdtemp(prefix=".crowd-", dir=self.file and self.file.parent))
-        except OSError as error:
-            raise InputError(
-                f"'{self.label}' cannot be saved as '{text}': {error.strerror}. Choose another folder."
-            ) from error
+        self._make_folder(text)
         self.draft = self._folder / "draft.gpkg"
         self._ready = self._folder / "ready"
 
     @property
     def plays_well(self) -> bool:
         return self._driver == "GPKG"
-
-    @property
-    def is_safe_to_publish(self) -> bool:
-        """A renamed file hardly fails, so these go last: a table that fails then leaves none of them behind."""
-        return self.file is not None and not self.is_table
-
-    def replaces(self, file: Path, table: str | None) -> bool:
-        """Whether publishing would destroy this file, or this table of it."""
-        if self.file is None or self.file.resolve() != file.resolve():
-            return False
-        return not self.is_table or table is None or table.lower() == self.table.lower()
 
     def prepare(self, style_qml: str, is_timed: bool) -> None:
         """Bring the finished draft into its final format, still out of sight."""
@@ -136,9 +173,6 @@ class Destination:
             )
             self._context.addLayerToLoadOnCompletion(key, details)
         return key
-
-    def discard_draft(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _convert(self, ready: Path) -> None:
         options = FORMAT_OPTIONS.get(str(self._driver), [])

@@ -67,7 +67,7 @@ def read_features(
     names = source.fields().names()
     columns = list(zip(*rows)) or [()] * len(names)
     shapes = shapely.from_wkb(np.array(blobs, object), on_invalid="ignore")
-    return Features(shapes, dict(zip(names, map(_column, columns))), source.sourceName(), np.array(ids, int))
+    return Features(shapes, dict(zip(names, map(plain_column, columns))), source.sourceName(), np.array(ids, int))
 
 
 def _plain(geometry: QgsGeometry) -> QgsGeometry:
@@ -76,7 +76,7 @@ def _plain(geometry: QgsGeometry) -> QgsGeometry:
     return geometry
 
 
-def _column(values: tuple[Any, ...]) -> Any:
+def plain_column(values: tuple[Any, ...]) -> Any:
     kinds = set(map(type, values))
     if kinds in ({int}, {float}):
         return np.array(values)

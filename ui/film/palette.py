@@ -1,0 +1,37 @@
+"""The colours of a film, as red, green and blue from 0 to 1."""
+
+from __future__ import annotations
+
+import numpy as np
+from qgis.PyQt.QtGui import QColor
+
+from ...crowd_core.arrays import Array
+from ..layers.styles import SPEED_CLASSES
+
+LAND = "#c3cbb0"
+WATER = "#8fb8d0"
+PAVING = "#e4e2dd"
+DECK = "#efece4"
+STONE = "#bdb2a2"
+HEDGE = "#7d9a68"
+OPENING = "#3a3835"
+EXIT = "#12a150"
+WALL = "#e6d5bd"
+MAP_LAND = "#eceee4"
+MAP_PAVING = "#ffffff"
+MAP_EDGE = "#b4b9c0"
+MAP_TUNNEL = "#d3d7dd"
+MAP_OUTLINE = "#c4ad8d"
+INK = "#1d2630"
+
+
+def rgb(names: Array | list[str] | str, default: str = WALL) -> Array:
+    """(n, 3). A name that is no colour gives the default."""
+    distinct, which = np.unique(np.array(names, str, ndmin=1), return_inverse=True)
+    colours = [QColor(name) if QColor(name).isValid() else QColor(default) for name in distinct.tolist()]
+    return np.array([colour.getRgbF()[:3] for colour in colours]).reshape(-1, 3)[which]
+
+
+def speed_class(speed_mps: Array) -> Array:
+    """Rows of SPEED_CLASSES. As in the layer's style, a class includes its upper end."""
+    return np.searchsorted(np.float32([high for _, high, _, _ in SPEED_CLASSES[:-1]]), speed_mps)

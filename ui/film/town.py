@@ -1,0 +1,62 @@
+"""What stands still in a film, in the scene's local frame."""
+
+from __future__ import annotations
+
+import numpy as np
+import shapely
+
+from ...crowd_core import Features, Feedback, Walkable, generate_buildings
+from ...crowd_core.arrays import Array
+from ...crowd_core.city import tags
+from ...crowd_core.city.scene import obstacle_polygons
+from ...crowd_core.shapes import LINE, POINT, POLYGON, single_parts, usable
+from ..layers.frames import heights_m
+
+EXIT_MARK_M = 0.6  # round the exit
+
+
+class Town:
+    def __init__(
+        self,
+        walkable: Walkable,
+        buildings: Features | None,
+        obstacles: Features | None,
+        exits: Features | None,
+        feedback: Feedback,
+    ) -> None:
+        self.walkable, nothing = walkable, Features.of([])
+        self.scene = self._local(walkable.world_scene)
+        self.level, self.z_m = tags.levels_or_ground(self.scene), heights_m(self.scene)
+        self.joins_level = tags.stated_levels(self.scene, "joins_level")
+        # A scene that is all below ground, such as a station, is shown from its top floor.
+        self.surface_level = min(self.level.max(), 0)
+        self.ground_m = float(self.z_m[self.level >= self.surface_level].min())
+
+        self.buildings = self._local(_solids(buildings, feedback)) if buildings else nothing
+        self.is_body = np.isin(self.buildings.tags("part"), ["", "body"])
+        bodies = np.flatnonzero(self.is_body)
+        self.footprints = usable(self.buildings.take(bodies).with_fields(row=bodies), (POLYGON,), feedback)
+        self.obstacles = self._local(obstacle_polygons(obstacles or nothing, feedback))
+        self.obstacles = self.obstacles.take(np.flatnonzero(tags.levels_or_ground(self.obstacles) == 0))
+        self.is_water = self.obstacles.tags("kind") == "water"
+        marks = self._local(usable(exits or nothing, (POINT, LINE, POLYGON), feedback))
+        self.exits = marks.take(np.arange(len(marks)), shapely.buffer(marks.shapes, EXIT_MARK_M, quad_segs=2))
+
+    def is_indoors(self, xyz: Array) -> bool:
+        bodies = self.footprints.column("row")[shapely.contains_xy(self.footprints.shapes, *xyz[:2])]
+        corners = (shapely.get_coordinates(body, include_z=True) for body in self.buildings.shapes[bodies])
+        return any(own[:, 2].min() < xyz[2] < own[:, 2].max() for own in corners)
+
+    def _local(self, features: Features) -> Features:
+        shapes, has_z = features.shapes.copy(), shapely.has_z(features.shapes)
+        origin = np.append(self.walkable.origin, 0)
+        shapes[has_z] = shapely.transform(shapes[has_z], lambda xyz: xyz - origin, include_z=True)
+        shapes[~has_z] = shapely.transform(shapes[~has_z], lambda xy: xy - origin[:2])
+        return features.take(np.arange(len(features)), shapes)
+
+
+def _solids(buildings: Features, feedback: Feedback) -> Features:
+    """A layer of solids has upright faces. One without is footprints, and is raised."""
+    faces: Array = single_parts(buildings.shapes, POLYGON)[0]
+    is_upright = shapely.has_z(faces) & (shapely.area(faces) < 1e-3 * shapely.length(faces))
+    return buildings if len(faces) and is_upright.mean() > 0.1 else generate_buildings(buildings, feedback=feedback)

@@ -1,0 +1,87 @@
+"""Reading a run's frames back. They can be far too many to read whole, so the caller says which."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from qgis.core import QgsFeatureRequest, QgsWkbTypes
+
+from ...crowd_core import Features, Feedback, InputError
+from ...crowd_core.arrays import Array
+from ...crowd_core.city import tags
+from .reading import check_crs, plain_column
+
+LEVEL_HEIGHT_M = 4.0  # for want of a `z_m`
+NEEDED_FIELDS = ("person", "t_s", "speed_mps")
+OPTIONAL_FIELDS = ("level", "z_m", "heading_deg")
+POINTS_AT_ONCE = 20_000
+SIGHTING = np.dtype(
+    [
+        ("t_s", "f8"),
+        ("person", "i8"),
+        ("xy", "f8", 2),
+        ("z_m", "f4"),
+        ("level", "i2"),
+        ("speed_mps", "f4"),
+        ("heading_deg", "f4"),
+    ]
+)
+
+
+def heights_m(features: Features) -> Array:
+    """Of people or of the scene's polygons, above the ground."""
+    z_m = features.numbers("z_m", -10_000, 10_000)
+    return np.where(np.isnan(z_m), tags.levels_or_ground(features) * LEVEL_HEIGHT_M, z_m)
+
+
+def frame_times_s(source: Any) -> Array:
+    """The times of a layer's frames, in order. A layer that is not a run's frames is refused."""
+    check_crs(source)
+    fields, remedy = source.fields(), "Choose the 'Crowd' output of a run."
+    for name in NEEDED_FIELDS:
+        if (index := fields.lookupField(name)) < 0 or not fields.at(index).isNumeric():
+            raise InputError(f"Layer '{source.sourceName()}' has no number field '{name}'. {remedy}")
+    if QgsWkbTypes.displayString(QgsWkbTypes.flatType(source.wkbType())) != "Point":
+        raise InputError(f"Layer '{source.sourceName()}' does not hold single points. {remedy}")
+    times_s = plain_column(tuple(source.uniqueValues(fields.lookupField("t_s")))).astype(float)
+    if not np.isfinite(times_s).any():
+        raise InputError(f"Layer '{source.sourceName()}' has no frames. {remedy}")
+    return np.sort(times_s[np.isfinite(times_s)])
+
+
+def read_sightings(source: Any, request: QgsFeatureRequest, expected: float, feedback: Feedback) -> Array:
+    """One `SIGHTING` for each point that the request finds. `expected` is about how many, for the progress."""
+    blocks = [np.empty(0, SIGHTING)]
+    for number, block in enumerate(_blocks(source, request)):
+        feedback.progress(min(number * POINTS_AT_ONCE / max(expected, 1), 1))
+        blocks.append(_sightings(block))
+    return np.concatenate(blocks)
+
+
+def _blocks(source: Any, request: QgsFeatureRequest) -> Iterator[Features]:
+    names = [name for name in NEEDED_FIELDS + OPTIONAL_FIELDS if source.fields().lookupField(name) >= 0]
+    indexes = list(map(source.fields().lookupField, names))
+    rows = (
+        (feature.id(), (point := feature.geometry().asPoint()).x(), point.y(), *map(feature.attribute, indexes))
+        for feature in source.getFeatures(request.setSubsetOfAttributes(indexes))
+        if feature.hasGeometry()
+    )
+    while block := list(islice(rows, POINTS_AT_ONCE)):
+        ids, *columns = map(plain_column, zip(*block))
+        yield Features(np.empty(len(ids), object), dict(zip(["x", "y", *names], columns)), source.sourceName(), ids)
+
+
+def _sightings(points: Features) -> Array:
+    found = np.empty(len(points), SIGHTING)
+    for name in NEEDED_FIELDS:
+        values = points.loose_numbers(name)
+        for row in np.flatnonzero(~np.isfinite(values))[:1]:
+            raise InputError(f"{points.label(row)} has no '{name}'. Fill it in, or delete the point.")
+        found[name] = values
+    found["xy"] = np.column_stack([points.column("x"), points.column("y")])
+    found["level"], found["z_m"] = tags.levels_or_ground(points), heights_m(points)
+    found["heading_deg"] = np.nan_to_num(points.loose_numbers("heading_deg"))
+    return found
