@@ -11,6 +11,7 @@ from typing import Any
 from qgis.core import Qgis, QgsApplication, QgsMessageLog
 
 TITLE = "Crowd Evacuation"
+HAS_3D = find_spec("qgis._3d") is not None
 LINUX_REMEDY = "Run 'make install' in the plugin's source folder, then restart QGIS."
 OTHER_REMEDY = "Install numpy, scipy and shapely 2 for the Python that QGIS uses, then restart QGIS."
 

@@ -86,8 +86,8 @@ class RenderAnimation(CrowdAlgorithm):
         tally = Tally(job.optional_layer("OUTCOMES"))
         motion, times_s = _read_motion(job, walkable, settings, tally.ends_empty, stage(0.01, 0.12))
         tally.check(motion.sightings)
-        around = (job.optional_layer(name) for name in ("BUILDINGS", "OBSTACLES", "EXITS"))
-        town = Town(walkable, *around, feedback=stage(0.12, 0.16))
+        buildings, obstacles, exits = (job.optional_layer(name) for name in ("BUILDINGS", "OBSTACLES", "EXITS"))
+        town = Town(walkable, buildings, obstacles, exits, stage(0.12, 0.16))
 
         bounds, moments = _bounds(job, motion.sightings, town), motion.moments(times_s, settings.pictures_per_s)
         caption = Caption(tally, town.surface_level, times_s, settings, job.text("CREDIT"))
@@ -126,9 +126,10 @@ def _read_motion(
             f"For a smooth film, run again with at most {SMOOTH_INTERVAL_S:g} s between frames."
         )
     field = QgsExpression.quotedColumnRef(source.fields().at(source.fields().lookupField("t_s")).name())
-    request = QgsFeatureRequest().setFilterExpression(f"{field} IN ({', '.join(map(repr, needed_s.tolist()))})")
+    listed = ", ".join(map(repr, needed_s.tolist())) or "NULL"
+    request = QgsFeatureRequest().setFilterExpression(f"{field} IN ({listed})")
     request.setDestinationCrs(job.crs, job.context.transformContext())
-    sightings = read_sightings(source, request, points, feedback) if len(needed_s) else []
+    sightings = read_sightings(source, request, points, feedback)
     if not len(sightings):
         raise InputError(f"Nobody walks between {times_s[0]:g} and {times_s[-1]:g} s. Change the film's start and end.")
     return Motion(sightings, grid, walkable), times_s

@@ -101,7 +101,7 @@ def orbit(whole: Pose, place: Place, times_s: Array) -> list[Pose]:
     leave = max(leave, arrive + APPROACH_SHARE)
     closeness = _eased((share - arrive) / APPROACH_SHARE + 1)
     closeness -= _eased((share - leave) / APPROACH_SHARE) * (leave <= 1 - APPROACH_SHARE)
-    far_m = np.linalg.norm(whole.eye - whole.target)
+    far_m = float(np.linalg.norm(whole.eye - whole.target))
     near_m = min(far_m, CLOSE_M)
     distance_m = far_m * (near_m / far_m) ** closeness
     # The aim moves in step with the distance, which keeps the place in the picture all the way.

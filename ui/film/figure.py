@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...crowd_core.arrays import Array
@@ -10,6 +12,7 @@ from .triangles import quads
 HEIGHT_M = 1.75
 SHIRT, TROUSERS, SKIN, HAIR = range(4)
 TRUNK, LEG, ARM = range(3)
+Piece = tuple[Sequence[Sequence[float]], int, int]  # rings, material, limb
 
 # Each ring is its centre's x, y and z, then its half width and half depth.
 _PAWN = [(0, 0, 0, 0.17, 0.15), (0, 0, 1.35, 0.3, 0.24), (0, 0, HEIGHT_M, 0, 0)]
@@ -26,7 +29,7 @@ _SLEEVE = [
 ]
 _HAND = [(0.245, 0, 0.78, 0, 0), (0.245, 0, 0.84, 0.032, 0.045), (0.245, 0, 0.9, 0.03, 0.032)]
 
-_FULL = [
+_FULL: list[Piece] = [
     (_TORSO, SHIRT, TRUNK),
     (_FACE, SKIN, TRUNK),
     (_HAIR, HAIR, TRUNK),
@@ -35,14 +38,14 @@ _FULL = [
     (_SLEEVE, SHIRT, ARM),
     (_HAND, SKIN, ARM),
 ]
-_PLAIN = [
+_PLAIN: list[Piece] = [
     ([_TORSO[0], *_TORSO[2:]], SHIRT, TRUNK),
     ([_FACE[0], _FACE[2], _HAIR[2]], SKIN, TRUNK),
     (_LEG[::2], TROUSERS, LEG),
     ([_SLEEVE[0], _SLEEVE[2]], SHIRT, ARM),
 ]
 # From how many pixels of height each is drawn, its pieces, and the sides of a piece.
-DETAILS = [(0, [(_PAWN, SHIRT, TRUNK)], 4), (12, _PLAIN, 4), (45, _FULL, 8)]
+DETAILS: list[tuple[int, list[Piece], int]] = [(0, [(_PAWN, SHIRT, TRUNK)], 4), (12, _PLAIN, 4), (45, _FULL, 8)]
 
 
 def figure(detail: int) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from ...crowd_core import Feedback
 from ...crowd_core.arrays import Array
 from ...crowd_core.body import RADIUS_M
 from ...crowd_core.shapes import POLYGON, polygon_union, single_parts
-from ..layers.styles import SPEED_CLASSES
+from ..layers.styles import SPEED_CLASSES, speed_class
 from . import palette
 from .caption import BAR_LINES
 from .motion import Moment
@@ -55,7 +55,7 @@ class MapView:
 
     def draw(self, moment: Moment) -> Array:
         picture, xy_px = self._background.copy(), self._to_px(moment.xy.T)
-        kind, is_below = palette.speed_class(moment.speed_mps), moment.level < self._surface_level
+        kind, is_below = speed_class(moment.speed_mps), moment.level < self._surface_level
         with painting_on(picture) as painter:
             for is_layer, opacity in ((is_below, BELOW_GROUND_OPACITY), (~is_below, 1)):
                 painter.setOpacity(opacity)

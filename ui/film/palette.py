@@ -6,7 +6,6 @@ import numpy as np
 from qgis.PyQt.QtGui import QColor
 
 from ...crowd_core.arrays import Array
-from ..layers.styles import SPEED_CLASSES
 
 LAND = "#c3cbb0"
 WATER = "#8fb8d0"
@@ -30,8 +29,3 @@ def rgb(names: Array | list[str] | str, default: str = WALL) -> Array:
     distinct, which = np.unique(np.array(names, str, ndmin=1), return_inverse=True)
     colours = [QColor(name) if QColor(name).isValid() else QColor(default) for name in distinct.tolist()]
     return np.array([colour.getRgbF()[:3] for colour in colours]).reshape(-1, 3)[which]
-
-
-def speed_class(speed_mps: Array) -> Array:
-    """Rows of SPEED_CLASSES. As in the layer's style, a class includes its upper end."""
-    return np.searchsorted(np.float32([high for _, high, _, _ in SPEED_CLASSES[:-1]]), speed_mps)

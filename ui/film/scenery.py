@@ -11,6 +11,7 @@ import shapely
 from ...crowd_core import Feedback
 from ...crowd_core.arrays import Array, left_of, ragged_range, slices, unit
 from ...crowd_core.city import tags
+from ...crowd_core.city.buildings import BODY, stands_on_ground
 from ...crowd_core.shapes import (
     LINE,
     POLYGON,
@@ -71,7 +72,7 @@ def ground(town: Town) -> Iterator[Part]:
 def structures(town: Town, decks: Decks, feedback: Feedback) -> Iterator[Part]:
     """Everything that stands on the ground and casts a shadow."""
     colours = palette.rgb(town.buildings.texts("colour"))
-    is_detail = ~town.is_body & (town.buildings.tags("part") != "roof")
+    is_detail = ~np.isin(town.buildings.tags("part"), ["", BODY, "roof"])
     for some in slices(len(town.buildings), BUILDINGS_AT_ONCE):
         feedback.progress(some.start / len(town.buildings))
         faces, row = single_parts(town.buildings.shapes[some], POLYGON)
@@ -121,7 +122,7 @@ def _bridge(town: Town, decks: Decks, level: int, z_m: float, deck: Shape) -> It
 def _gateways(town: Town) -> Part:
     """A dark opening wherever a way leads through a house, so that nobody seems to walk into a wall."""
     ways = shapely.buffer(town.scene.shapes[town.level == 0], -GATEWAY_PROUD_M, quad_segs=1)
-    houses = town.footprints.shapes[tags.stands_on_ground(town.footprints)]
+    houses = town.footprints.shapes[stands_on_ground(town.footprints)]
     houses = houses[np.unique(shapely.STRtree(ways).query(houses, predicate="intersects")[0])]
     fronts = rings(shapely.normalize(polygon_union(houses)))
     openings = shapely.intersection(fronts, touching_union(fronts, ways))

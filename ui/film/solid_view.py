@@ -9,7 +9,7 @@ import numpy as np
 
 from ...crowd_core import Feedback
 from ...crowd_core.arrays import Array
-from ..layers.styles import SPEED_CLASSES
+from ..layers.styles import SPEED_CLASSES, speed_class
 from . import figure, palette, scenery
 from .camera import Pose, lens_zoom
 from .decks import Decks
@@ -82,7 +82,7 @@ class SolidView:
         height_px = figure.HEIGHT_M * px_per_rad / (np.linalg.norm(feet - eye, axis=1) + 0.1)
         size = np.maximum(LEAST_FIGURE_SHARE * self._size_px[1] / height_px, 1)
         swing, looks = np.minimum(moment.speed_mps / FULL_SWING_MPS, 1), moment.person * 0.7549 % 1
-        shirt = self._shirts[palette.speed_class(moment.speed_mps)]
+        shirt = self._shirts[speed_class(moment.speed_mps)]
         people = np.column_stack([feet, shirt, moment.heading_rad, moment.strides % 1, swing, size, looks])
         is_shown = (moment.level >= self._town.surface_level) & is_in_view(camera, feet, 2 * size)
         detail = np.searchsorted([least_px for least_px, _, _ in figure.DETAILS], height_px) - 1

@@ -8,6 +8,7 @@ import shapely
 from ...crowd_core import Features, Feedback, Walkable, generate_buildings
 from ...crowd_core.arrays import Array
 from ...crowd_core.city import tags
+from ...crowd_core.city.buildings import footprints_of, sizes_of
 from ...crowd_core.city.scene import obstacle_polygons
 from ...crowd_core.shapes import LINE, POINT, POLYGON, single_parts, usable
 from ..layers.frames import heights_m
@@ -33,9 +34,7 @@ class Town:
         self.ground_m = float(self.z_m[self.level >= self.surface_level].min())
 
         self.buildings = self._local(_solids(buildings, feedback)) if buildings else nothing
-        self.is_body = np.isin(self.buildings.tags("part"), ["", "body"])
-        bodies = np.flatnonzero(self.is_body)
-        self.footprints = usable(self.buildings.take(bodies).with_fields(row=bodies), (POLYGON,), feedback)
+        self.footprints = footprints_of(self.buildings)
         self.obstacles = self._local(obstacle_polygons(obstacles or nothing, feedback))
         self.obstacles = self.obstacles.take(np.flatnonzero(tags.levels_or_ground(self.obstacles) == 0))
         self.is_water = self.obstacles.tags("kind") == "water"
@@ -43,9 +42,8 @@ class Town:
         self.exits = marks.take(np.arange(len(marks)), shapely.buffer(marks.shapes, EXIT_MARK_M, quad_segs=2))
 
     def is_indoors(self, xyz: Array) -> bool:
-        bodies = self.footprints.column("row")[shapely.contains_xy(self.footprints.shapes, *xyz[:2])]
-        corners = (shapely.get_coordinates(body, include_z=True) for body in self.buildings.shapes[bodies])
-        return any(own[:, 2].min() < xyz[2] < own[:, 2].max() for own in corners)
+        sizes, is_over = sizes_of(self.footprints), shapely.contains_xy(self.footprints.shapes, *xyz[:2])
+        return bool((is_over & (sizes.base_m < xyz[2]) & (xyz[2] < sizes.top_m)).any())
 
     def _local(self, features: Features) -> Features:
         shapes, has_z = features.shapes.copy(), shapely.has_z(features.shapes)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from osgeo import ogr
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
@@ -23,6 +24,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtXml import QDomDocument
 
+from ...crowd_core.arrays import Array
 from ...crowd_core.body import RADIUS_M
 from . import building_look
 from .timeline import Timeline
@@ -59,6 +61,11 @@ class Look:
         document = QDomDocument("qgis")
         layer.exportNamedStyle(document, categories=categories)
         return str(document.toString()).replace("</qgis>", f"{self.xml_3d}</qgis>")
+
+
+def speed_class(speed_mps: Array) -> Array:
+    """Rows of SPEED_CLASSES. As in the renderer, a class includes its upper end."""
+    return np.searchsorted(np.array([high for _, high, _, _ in SPEED_CLASSES[:-1]], speed_mps.dtype), speed_mps)
 
 
 def _fill(colour: str, outline: str | None = None, width_mm: float = 0.1) -> QgsFillSymbol:

@@ -25,6 +25,10 @@ def timestamp(t_s: float) -> str:
     return (START + timedelta(milliseconds=round(t_s * 1000))).isoformat(timespec="milliseconds") + "Z"
 
 
+def _instant(t_s: float) -> QDateTime:
+    return QDateTime.fromString(timestamp(t_s), Qt.DateFormat.ISODateWithMs)
+
+
 @dataclass(frozen=True)
 class Timeline:
     """Kept in the layer's style, so that it travels with the file."""
@@ -41,7 +45,7 @@ class Timeline:
     def range(self) -> QgsDateTimeRange:
         """To a whole second past the last frame: the controller's panel shows no fractions."""
         ends_s = (0, int(self.end_s + self.frame_interval_s) + 1)
-        return QgsDateTimeRange(*(QDateTime.fromString(timestamp(t_s), Qt.DateFormat.ISODateWithMs) for t_s in ends_s))
+        return QgsDateTimeRange(*map(_instant, ends_s))
 
     @property
     def step(self) -> QgsInterval:
@@ -49,6 +53,12 @@ class Timeline:
         if milliseconds % 1000:
             return QgsInterval(milliseconds, unit.TemporalMilliseconds)
         return QgsInterval(milliseconds // 1000, unit.TemporalSeconds)
+
+    def frame_at(self, time_range: QgsDateTimeRange) -> QgsDateTimeRange:
+        """The span of the one frame that is current as a range begins; the first, if the range has no beginning."""
+        interval_ms = round(self.frame_interval_s * 1000)
+        start_s = _instant(0).msecsTo(time_range.begin()) // interval_ms * interval_ms / 1000
+        return QgsDateTimeRange(_instant(start_s), _instant(start_s + self.frame_interval_s), True, False)
 
     def attach(self, layer: QgsVectorLayer) -> None:
         layer.setCustomProperty(INTERVAL_PROPERTY, str(self.frame_interval_s))

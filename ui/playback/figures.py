@@ -1,0 +1,81 @@
+"""One frame of a run as upright figures. QGIS's 3D view knows no time, and would draw every frame at once."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis._3d import QgsPoint3DSymbol, QgsRuleBased3DRenderer
+from qgis.core import (
+    QgsDateTimeRange,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsGeometry,
+    QgsNullSymbolRenderer,
+    QgsPoint,
+    QgsVectorLayer,
+    QgsVectorLayerTemporalContext,
+)
+
+from ...crowd_core import Feedback
+from ...crowd_core.body import RADIUS_M
+from ..layers.frames import read_sightings
+from ..layers.styles import SPEED_CLASSES, speed_class
+from ..layers.three_d import painted
+from ..layers.timeline import Timeline
+
+TRUNK_M, HEAD_RADIUS_M = 1.45, 0.14
+# A point for each part, at its middle: how a symbol is shifted upwards differs between versions of QGIS.
+PARTS = {
+    "trunk": (TRUNK_M / 2, "Cylinder", {"radius": RADIUS_M, "length": TRUNK_M}),
+    "head": (TRUNK_M + HEAD_RADIUS_M, "Sphere", {"radius": HEAD_RADIUS_M}),
+}
+FIELDS = "field=person:long&field=part:string&field=speed_class:integer"
+
+
+class Figures:
+    """`layer` belongs to no project, and shows in 3D only."""
+
+    def __init__(self, frames: QgsVectorLayer, timeline: Timeline) -> None:
+        self._frames, self._timeline = frames, timeline
+        self._shown: tuple[str, str] | None = None
+        self.layer = QgsVectorLayer(f"PointZ?{FIELDS}", frames.name(), "memory")
+        self.layer.setCrs(frames.crs())
+        self.layer.setRenderer(QgsNullSymbolRenderer())
+        self.layer.setRenderer3D(_by_speed())
+
+    def show(self, time_range: QgsDateTimeRange) -> None:
+        """The frame that is current as the range begins."""
+        context = QgsVectorLayerTemporalContext()
+        context.setLayer(self._frames)
+        test = self._frames.temporalProperties().createFilterString(context, self._timeline.frame_at(time_range))
+        if self._shown == (wanted := (test, self._frames.subsetString())):
+            return
+        # With its time switched off, a layer has no one frame to show.
+        seen = read_sightings(self._frames, QgsFeatureRequest().setFilterExpression(test or "false"), 0, Feedback())
+        columns = [seen["person"], speed_class(seen["speed_mps"]), *seen["xy"].T, seen["z_m"]]
+        features = []
+        for person, kind, x, y, z_m in zip(*(column.tolist() for column in columns)):
+            for part, (middle_m, _, _) in PARTS.items():
+                features.append(feature := QgsFeature())
+                feature.setGeometry(QgsGeometry(QgsPoint(x, y, z_m + middle_m)))
+                feature.setAttributes([person, part, kind])
+        self.layer.dataProvider().truncate()
+        self.layer.dataProvider().addFeatures(features)
+        self.layer.updateExtents()
+        self.layer.trigger3DUpdate()
+        self._shown = wanted
+
+
+def _by_speed() -> Any:
+    root = QgsRuleBased3DRenderer.Rule(None)
+    for kind, (_, _, colour, label) in enumerate(SPEED_CLASSES):
+        for part, (_, shape, sizes) in PARTS.items():
+            symbol = painted(QgsPoint3DSymbol(), colour)
+            symbol.setShape(getattr(QgsPoint3DSymbol, shape))
+            symbol.setShapeProperties(sizes)
+            root.appendChild(QgsRuleBased3DRenderer.Rule(symbol, f"speed_class = {kind} AND part = '{part}'", label))
+    renderer = QgsRuleBased3DRenderer(root)
+    tiling = renderer.tilingSettings()
+    tiling.setZoomLevelsCount(1)  # tiles would come in one by one
+    renderer.setTilingSettings(tiling)
+    return renderer

@@ -1,0 +1,90 @@
+"""Keeps figures in place of a run's frames in every 3D view, in step with the Temporal Controller.
+
+A 3D view would paint all the frames on the ground at once. Python cannot reach its list of layers in every QGIS,
+but it copies the map's list when it opens and when that changes. For that moment, the map holds the figures.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import QgsProject
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QEvent, QObject, QSignalBlocker, QTimer
+from qgis.PyQt.QtWidgets import QWidget
+
+from ..layers.timeline import Timeline
+from .figures import Figures
+
+VIEW_CLASS = "Qgs3DMapCanvas"  # and, in later versions, the widget round it
+
+
+class Views3d(QObject):
+    def __init__(self, iface: Any) -> None:
+        super().__init__()
+        self._iface, self._map = iface, iface.mapCanvas()
+        self._figures: dict[str, Figures] = {}  # by the id of their frames
+        self._views = _views_in(iface.mainWindow())
+        self._soon_restore, self._soon_announce = self._timer(self._restore), self._timer(self._map.layersChanged)
+        iface.mainWindow().installEventFilter(self)
+        self._map.layersChanged.connect(self._swap)
+        self._map.temporalRangeChanged.connect(self._show)
+        if self._views:
+            self._soon_announce.start()
+
+    def close(self) -> None:
+        self._restore()
+        sip.delete(self)  # which cuts its connections
+        self._map.layersChanged.emit()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """No signal tells of a new 3D view, but its panel joins the main window before it takes its layers."""
+        if event.type() == QEvent.Type.ChildPolished and (views := _views_in(event.child())):
+            self._views += views
+            self._swap()
+            self._soon_announce.start()  # a view that comes from a project has its own list
+        return False
+
+    def figures_of(self, frames: Any) -> Any:
+        """The layer that stands in for this one; itself if it is not a run's frames."""
+        if not (timeline := Timeline.of(frames)):
+            return frames
+        if frames.id() not in self._figures:
+            self._figures[frames.id()] = Figures(frames, timeline)
+        return self._figures[frames.id()].layer
+
+    def _swap(self) -> None:
+        if self._has_view():
+            self._restore()
+            layers = self._map.layers()
+            self._figures = {key: own for key, own in self._figures.items() if key in [a.id() for a in layers]}
+            with QSignalBlocker(self._map):
+                self._map.setLayers(list(map(self.figures_of, layers)))
+            self._show()
+            self._soon_restore.start()
+
+    def _restore(self) -> None:
+        frames = {own.layer.id(): QgsProject.instance().mapLayer(key) for key, own in self._figures.items()}
+        for canvas in self._iface.mapCanvases():  # further 2D views copy the list too
+            with QSignalBlocker(canvas):
+                canvas.setLayers(list(filter(None, (frames.get(layer.id(), layer) for layer in canvas.layers()))))
+
+    def _show(self) -> None:
+        if self._has_view():
+            for key, figures in self._figures.items():
+                if QgsProject.instance().mapLayer(key):
+                    figures.show(self._map.temporalRange())
+
+    def _has_view(self) -> bool:
+        self._views = [view for view in self._views if not sip.isdeleted(view)]
+        return bool(self._views)
+
+    def _timer(self, action: Any) -> QTimer:
+        timer = QTimer(self)
+        timer.setSingleShot(True)
+        timer.timeout.connect(action)
+        return timer
+
+
+def _views_in(parent: QObject) -> list[QWidget]:
+    return [child for child in parent.findChildren(QWidget) if child.metaObject().className().startswith(VIEW_CLASS)]
