@@ -7,7 +7,7 @@ from qgis.PyQt.QtGui import QColor
 
 from ...crowd_core.arrays import Array
 
-LAND = "#c3cbb0"
+LAND = "#bfc5ad"
 WATER = "#8fb8d0"
 PAVING = "#e4e2dd"
 DECK = "#efece4"

@@ -11,7 +11,7 @@ import shapely
 from ...crowd_core import Feedback
 from ...crowd_core.arrays import Array, left_of, ragged_range, slices, unit
 from ...crowd_core.city import tags
-from ...crowd_core.city.buildings import BODY, stands_on_ground
+from ...crowd_core.city.buildings import stands_on_ground
 from ...crowd_core.shapes import (
     LINE,
     POLYGON,
@@ -25,7 +25,7 @@ from ...crowd_core.shapes import (
 from . import palette
 from .decks import Decks
 from .town import Town
-from .triangles import quads, triangulate
+from .triangles import area_vectors, quads, triangulate
 
 HORIZON_M = 60_000.0
 LAYER_M = 0.03  # between flat things that lie on each other
@@ -37,6 +37,7 @@ PIER_RADIUS_M = 0.5
 OBSTACLE_HEIGHT_M = 1.3
 GATEWAY_HEIGHT_M = 2.7
 GATEWAY_PROUD_M = 0.2  # of the wall, to cover its windows
+CORE_INSET_M = 0.4  # behind the windows
 BUILDINGS_AT_ONCE = 2_000
 
 
@@ -44,9 +45,6 @@ class Part(NamedTuple):
     triangles: Array  # (n, 3, 3)
     rgb: Array  # (n, 3), or one for all
     is_detail: Array | bool = False  # may be left out where it is too small to see
-
-
-NOTHING = Part(np.zeros((1, 3, 3)), np.zeros((1, 3)))  # for a town with no structures: a buffer cannot be empty
 
 
 def ground(town: Town) -> Iterator[Part]:
@@ -69,15 +67,40 @@ def ground(town: Town) -> Iterator[Part]:
     yield Part(_tops(land, town.ground_m - 2 * LAYER_M), palette.rgb(palette.LAND))
 
 
-def structures(town: Town, decks: Decks, feedback: Feedback) -> Iterator[Part]:
-    """Everything that stands on the ground and casts a shadow."""
-    colours = palette.rgb(town.buildings.texts("colour"))
-    is_detail = ~np.isin(town.buildings.tags("part"), ["", BODY, "roof"])
-    for some in slices(len(town.buildings), BUILDINGS_AT_ONCE):
-        feedback.progress(some.start / len(town.buildings))
-        faces, row = single_parts(town.buildings.shapes[some], POLYGON)
+def buildings(town: Town, feedback: Feedback) -> tuple[Part, Part]:
+    """The buildings, and a plain core inside each generated one, which shows where its details are left out."""
+    solids, blocks = town.buildings, [(np.empty((0, 3, 3)), np.empty(0, int))]
+    for some in slices(len(solids), BUILDINGS_AT_ONCE):
+        feedback.progress(some.start / len(solids))
+        faces, row = single_parts(solids.shapes[some], POLYGON)
         triangles, face = triangulate(faces)
-        yield Part(triangles, colours[some][row[face]], is_detail[some][row[face]])
+        blocks.append((triangles, some.start + row[face]))
+    triangles, row = map(np.concatenate, zip(*blocks))
+    rgb, is_roof = palette.rgb(solids.texts("colour"))[row], (solids.tags("part") == "roof")[row]
+
+    house, count = town.house[row], town.house.max(initial=0) + 1
+    base_m, eaves_m, lowest_m = np.full(count, np.inf), np.full(count, np.inf), triangles[..., 2].min(axis=1)
+    np.minimum.at(base_m, house, lowest_m)
+    np.minimum.at(eaves_m, house[is_roof], lowest_m[is_roof])
+    wall_m2 = np.hypot(*area_vectors(triangles).T[:2]) * ~is_roof + 1e-9
+    mean_rgb = np.column_stack([np.bincount(house, wall_m2 * part, count) for part in rgb.T])
+    mean_rgb /= np.bincount(house, wall_m2, count)[:, None] + 1e-12
+
+    owner = town.footprints.column("house").astype(int)
+    cored = np.flatnonzero((owner > 0) & np.isfinite(eaves_m[owner]))
+    plans, plan = single_parts(
+        shapely.buffer(town.footprints.shapes[cored], -CORE_INSET_M, join_style="mitre"), POLYGON
+    )
+    outlines, outline = shapely.get_rings(shapely.normalize(plans), return_index=True)
+    start, end, side = segments(outlines)
+    owner = owner[cored][plan][outline][side]
+    is_detail = ~is_roof & np.isin(house, owner) & (lowest_m < eaves_m[house] - CORE_INSET_M)
+    cores = _walls(start, end, base_m[owner], eaves_m[owner])
+    return Part(triangles, rgb, is_detail), Part(cores, mean_rgb[np.tile(owner, 2)])
+
+
+def structures(town: Town, decks: Decks, feedback: Feedback) -> Iterator[Part]:
+    """Whatever else stands on the ground."""
     yield _gateways(town)
     is_hedge = town.obstacles.tags("kind") == "hedge"
     for is_kind, colour in ((is_hedge, palette.HEDGE), (~is_hedge & ~town.is_water, palette.STONE)):
@@ -138,7 +161,7 @@ def _tops(polygons: Array | Shape, z_m: float) -> Array:
     return triangles
 
 
-def _walls(start: Array, end: Array, low_m: float, high_m: float) -> Array:
+def _walls(start: Array, end: Array, low_m: Array | float, high_m: Array | float) -> Array:
     """They face left."""
     corners = ((end, low_m), (start, low_m), (start, high_m), (end, high_m))
     return quads(*(np.column_stack([*xy, np.full(xy.shape[1], z_m)]) for xy, z_m in corners))

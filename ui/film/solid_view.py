@@ -32,7 +32,8 @@ class SolidView:
     def __init__(self, graphics: Graphics, town: Town, size_px: tuple[int, int], focus: Array, feedback: Feedback):
         self._graphics, self._town, self._size_px, gl = graphics, town, size_px, graphics.gl
         self._decks = Decks(town)
-        self._tiles = Tiles([scenery.NOTHING, *scenery.structures(town, self._decks, feedback)])
+        houses, cores = scenery.buildings(town, feedback.stage(0, 0.8))
+        self._tiles = Tiles([houses, *scenery.structures(town, self._decks, feedback.stage(0.8, 1))], cores)
         self._shirts = palette.rgb([colour for _, _, colour, _ in SPEED_CLASSES])
 
         surface, standing = graphics.program("scenery", "surface"), gl.buffer(self._tiles.vertices)
@@ -58,13 +59,14 @@ class SolidView:
         above_m, px_per_rad = pose.eye[2] - self._town.ground_m, lens_zoom() * height_px / 2
         camera = pose.matrix(width_px / height_px, near_m=max(0.3, 0.1 * above_m))
         slope = np.array([-pose.axes[2, 2], pose.axes[1, 2] / lens_zoom()])
-        graphics.set(camera=camera, eye=pose.eye, haze_m=1200 + 6 * above_m, slope=slope, opacity=1.0)
+        graphics.set(camera=camera, eye=pose.eye, haze_m=1200 + 6 * above_m, slope=slope, opacity=1.0, fades=1.0)
         self._large.use()
         self._large.clear()
         gl.enable_only(gl.DEPTH_TEST | gl.CULL_FACE)
         gl.depth_func = "<="
-        for first, count in self._tiles.visible(camera, pose.eye, px_per_rad):
-            self._structures.render(first=3 * first, vertices=3 * count)
+        for first, end in self._tiles.visible(camera, pose.eye, px_per_rad):
+            self._structures.render(first=3 * first, vertices=3 * (end - first))
+        graphics.set(fades=0.0)
         self._ground.render()
         self._sky.render()
         self._draw_people(self._load_people(moment, camera, pose.eye, px_per_rad), above_m > SEE_THROUGH_FROM_M)

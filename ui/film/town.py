@@ -34,7 +34,8 @@ class Town:
         self.ground_m = float(self.z_m[self.level >= self.surface_level].min())
 
         self.buildings = self._local(_solids(buildings, feedback)) if buildings else nothing
-        self.footprints = footprints_of(self.buildings)
+        self.house = np.unique(np.append("", self.buildings.texts("building_id")), return_inverse=True)[1][1:]  # or 0
+        self.footprints = footprints_of(self.buildings.with_fields(house=self.house))
         self.obstacles = self._local(obstacle_polygons(obstacles or nothing, feedback))
         self.obstacles = self.obstacles.take(np.flatnonzero(tags.levels_or_ground(self.obstacles) == 0))
         self.is_water = self.obstacles.tags("kind") == "water"
