@@ -1,4 +1,4 @@
-"""Evacuates a map with the real qgis_process, and leaves a QGIS project and a picture."""
+"""Evacuates a map with the real qgis_process, and leaves a QGIS project and a film."""
 
 from __future__ import annotations
 
@@ -8,24 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
-    QgsMapRendererSequentialJob,
-    QgsMapSettings,
     QgsProject,
     QgsRectangle,
     QgsReferencedRectangle,
-    QgsTemporalNavigationObject,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QRect, QSize, Qt
-from qgis.PyQt.QtGui import QColor, QFont, QPainter
 
 from crowd_core.city.sample_town import write_sample_town
 
 from .qgis_host import QgisHost, start_qgis
 
 LAYERS = {"OUTPUT": "Crowd", "OUTCOMES": "Outcomes", "USED_EXITS": "Exits", "SCENE": "Scene", "BUILDINGS": "Buildings"}
-PICTURE_WIDTH_PX = 1400
-CAPTION_PX = 40
+# With the camera still, a GIF stores only the people who move.
+README_FILM = {"CAMERA": 1, "WIDTH": 960, "HEIGHT": 540, "FPS": 10, "DURATION": 12}
 
 
 def main() -> int:
@@ -33,6 +28,7 @@ def main() -> int:
     parser.add_argument("--map", type=Path)
     parser.add_argument("--count", default="5000")
     parser.add_argument("--out", type=Path, default=Path("build/demo"))
+    parser.add_argument("--gif", type=Path, help="make the README's GIF here, in place of the video")
     given = parser.parse_args()
     folder = given.out.resolve()
     folder.mkdir(parents=True, exist_ok=True)
@@ -45,6 +41,19 @@ def main() -> int:
     if host.process("crowd:evacuatemap", False, MAP=street_map, COUNT=given.count, **files).returncode:
         return 1
 
+    obstacles = folder / "obstacles.gpkg"  # for the river
+    if host.process("crowd:loadmap", False, MAP=street_map, OBSTACLES=obstacles).returncode:
+        return 1
+    film = (given.gif or folder / "demo.mp4").resolve()
+    shown = {
+        **{name: files[name] for name in ("SCENE", "BUILDINGS", "OUTCOMES")},
+        "INPUT": files["OUTPUT"], "EXITS": files["USED_EXITS"], "OBSTACLES": obstacles,
+        **({"CREDIT": "© OpenStreetMap contributors"} if given.map else {}),
+        **(README_FILM if given.gif else {}),
+    }
+    if host.process("crowd:renderanimation", False, **shown, VIEW=1, OUTPUT=film).returncode:
+        return 1
+
     application = start_qgis()
     host.load_here()
     layers = [QgsVectorLayer(str(files[name]), label, "ogr") for name, label in LAYERS.items()]
@@ -53,10 +62,10 @@ def main() -> int:
     from crowd_evacuation.ui.layers.timeline import Timeline
 
     timeline = Timeline.of(layers[0])
-    draw_picture(layers, timeline, folder / "demo.png", "Map data © OpenStreetMap contributors" if given.map else "")
     save_project(layers, timeline, folder / "demo.qgz")
-    print(f"\nPicture: {folder / 'demo.png'}\nProject: {folder / 'demo.qgz'}")
+    print(f"\nProject: {folder / 'demo.qgz'}")
     print("Open the project in QGIS, and press play in the Temporal Controller (the clock in the toolbar).")
+    print(f"For the crowd in 3D, choose View > New 3D Map View.\nFilm: {film}")
     application.exitQgis()
     return 0
 
@@ -85,43 +94,6 @@ def save_project(layers: list[QgsVectorLayer], timeline: Any, path: Path) -> Non
     time.setFramesPerSecond(FRAMES_PER_S)
     project.writeEntry("TemporalControllerWidget", "/NavigationMode", 1)  # animated
     project.write(str(path))
-
-
-def draw_picture(layers: list[QgsVectorLayer], timeline: Any, path: Path, credit: str) -> None:
-    """The moment at which a fifth of those who get out have done so: by then the jams have formed."""
-    from crowd_evacuation.ui.layers.styles import SPEED_CLASSES
-    from crowd_evacuation.ui.playback.controller import set_controller
-
-    controller, extent = QgsTemporalNavigationObject(), view_of(layers)
-    arrivals_s = sorted(row["arrive_s"] for row in layers[1].getFeatures("status = 'evacuated'")) or [0]
-    frame = int(arrivals_s[len(arrivals_s) // 5] / timeline.frame_interval_s)
-    set_controller(controller, timeline)
-
-    settings = QgsMapSettings()
-    settings.setLayers(layers)
-    settings.setDestinationCrs(layers[0].crs())
-    settings.setEllipsoid("EPSG:7030")
-    height_px = round(PICTURE_WIDTH_PX * min(extent.height() / extent.width(), 1))
-    settings.setOutputSize(QSize(PICTURE_WIDTH_PX, height_px))
-    settings.setExtent(extent)
-    settings.setIsTemporal(True)
-    settings.setTemporalRange(controller.dateTimeRangeForFrameNumber(frame))
-    job = QgsMapRendererSequentialJob(settings)
-    job.start()
-    job.waitForFinished()
-
-    picture = job.renderedImage().copy(0, 0, PICTURE_WIDTH_PX, height_px + CAPTION_PX)
-    painter, caption = QPainter(picture), QRect(0, height_px, PICTURE_WIDTH_PX, CAPTION_PX)
-    painter.fillRect(caption, QColor("white"))
-    painter.setFont(QFont("DejaVu Sans", 11))
-    caption.adjust(16, 0, -16, 0)
-    painter.drawText(caption, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, credit)
-    clock = ("black", f"After {frame * timeline.frame_interval_s:.0f} s")
-    for colour, text in [clock, *((colour, f"● {label}") for _, _, colour, label in SPEED_CLASSES)]:
-        painter.setPen(QColor(colour))
-        caption.setLeft(painter.drawText(caption, Qt.AlignmentFlag.AlignVCenter, text).right() + 28)
-    painter.end()
-    picture.save(str(path))
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def ground(town: Town) -> Iterator[Part]:
     layers = [
         (town.exits.shapes[tags.levels_or_ground(town.exits) == town.surface_level], palette.EXIT),
         (town.scene.shapes[is_way_down], palette.OPENING),
-        (polygon_union(town.scene.shapes[is_flat]), palette.PAVING),
+        (town.scene.shapes[is_flat], palette.PAVING),
         (town.obstacles.shapes[town.is_water], palette.WATER),
     ]
     for depth, (shapes, colour) in enumerate(layers, -2):
@@ -83,8 +83,8 @@ def buildings(town: Town, feedback: Feedback) -> tuple[Part, Part]:
     np.minimum.at(base_m, house, lowest_m)
     np.minimum.at(eaves_m, house[is_roof], lowest_m[is_roof])
     wall_m2 = np.hypot(*area_vectors(triangles).T[:2]) * ~is_roof + 1e-9
-    mean_rgb = np.column_stack([np.bincount(house, wall_m2 * part, count) for part in rgb.T])
-    mean_rgb /= np.bincount(house, wall_m2, count)[:, None] + 1e-12
+    sums = np.column_stack([np.bincount(house, wall_m2 * part, count) for part in rgb.T])
+    mean_rgb = sums / (np.bincount(house, wall_m2, count)[:, None] + 1e-12)
 
     owner = town.footprints.column("house").astype(int)
     cored = np.flatnonzero((owner > 0) & np.isfinite(eaves_m[owner]))

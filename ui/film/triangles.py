@@ -56,13 +56,21 @@ def _trapezoids(start: Array, end: Array, face: Array, normal: Array) -> tuple[A
     cut = cut.reshape(2, -1)
     edge, rank = ragged_range(np.abs(cut[1] - cut[0]))
     strip = cut.min(axis=0)[edge] + rank
-    low, high = (
-        start[edge]
-        + (end - start)[edge] * ((cuts.imag[side] - heights[0, edge]) / np.diff(heights.T)[edge, 0])[:, None]
-        for side in (strip, strip + 1)
-    )
-    left, right = np.lexsort(((low + high)[np.arange(len(edge)), across[edge]], strip)).reshape(-1, 2).T
-    triangles, face = quads(low[left], low[right], high[right], high[left]), np.tile(face[edge[left]], 2)
+
+    def crossing(edge: Array, height: Array) -> Array:
+        share = (height - heights[0, edge]) / (heights[1] - heights[0])[edge]
+        return start[edge] + (end - start)[edge] * share[:, None]
+
+    middle = crossing(edge, (cuts.imag[strip] + cuts.imag[strip + 1]) / 2)[np.arange(len(edge)), across[edge]]
+    left, right = np.lexsort((middle, strip)).reshape(-1, 2).T
+    # Strips on top of each other between the same two edges become one. Slivers are slow to draw.
+    order = np.lexsort((strip[left], edge[left]))
+    strip, left, right = strip[left[order]], edge[left[order]], edge[right[order]]
+    first = np.flatnonzero(np.diff([left, right, strip - np.arange(len(strip))], prepend=-1).any(axis=0))
+    low, high = cuts.imag[strip[first]], cuts.imag[strip[np.roll(first, -1) - 1] + 1]
+    left, right = left[first], right[first]
+    triangles = quads(crossing(left, low), crossing(right, low), crossing(right, high), crossing(left, high))
+    face = np.tile(face[left], 2)
     is_backwards = (area_vectors(triangles) * normal[face]).sum(axis=1) < 0
     triangles[is_backwards] = triangles[is_backwards, ::-1]
     return triangles, face
