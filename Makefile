@@ -10,6 +10,7 @@ demo: setup
 	$(PYTHON) -m scripts.demo --count "$$COUNT" $${MAP:+--map "$$MAP"}
 
 test: lint
+	@sh scripts/setup.sh $(VENV) xvfb xauth
 	$(PYTHON) -m pytest
 
 # The checkout's folder can have any name, so mypy reads the plugin from an installed copy.

@@ -19,8 +19,7 @@ from crowd_core.city.sample_town import write_sample_town
 from .qgis_host import QgisHost, start_qgis
 
 LAYERS = {"OUTPUT": "Crowd", "OUTCOMES": "Outcomes", "USED_EXITS": "Exits", "SCENE": "Scene", "BUILDINGS": "Buildings"}
-# With the camera still, a GIF stores only the people who move.
-README_FILM = {"CAMERA": 1, "WIDTH": 960, "HEIGHT": 540, "FPS": 10, "DURATION": 12}
+FITTING_DETAIL = 3  # facades, unless the map is too large for them
 
 
 def main() -> int:
@@ -28,7 +27,6 @@ def main() -> int:
     parser.add_argument("--map", type=Path)
     parser.add_argument("--count", default="5000")
     parser.add_argument("--out", type=Path, default=Path("build/demo"))
-    parser.add_argument("--gif", type=Path, help="make the README's GIF here, in place of the video")
     given = parser.parse_args()
     folder = given.out.resolve()
     folder.mkdir(parents=True, exist_ok=True)
@@ -38,18 +36,21 @@ def main() -> int:
     host = QgisHost(folder / ".qgis")
     files = {name: folder / f"{label.lower()}.gpkg" for name, label in LAYERS.items()}
     street_map = given.map.expanduser().resolve() if given.map else folder / "sample_town.osm"
-    if host.process("crowd:evacuatemap", False, MAP=street_map, COUNT=given.count, **files).returncode:
+    if host.process(
+        "crowd:evacuatemap", False, MAP=street_map, COUNT=given.count, DETAIL=FITTING_DETAIL, **files
+    ).returncode:
         return 1
 
     obstacles = folder / "obstacles.gpkg"  # for the river
     if host.process("crowd:loadmap", False, MAP=street_map, OBSTACLES=obstacles).returncode:
         return 1
-    film = (given.gif or folder / "demo.mp4").resolve()
+    film = folder / "demo.mp4"
     shown = {
         **{name: files[name] for name in ("SCENE", "BUILDINGS", "OUTCOMES")},
-        "INPUT": files["OUTPUT"], "EXITS": files["USED_EXITS"], "OBSTACLES": obstacles,
+        "INPUT": files["OUTPUT"],
+        "EXITS": files["USED_EXITS"],
+        "OBSTACLES": obstacles,
         **({"CREDIT": "© OpenStreetMap contributors"} if given.map else {}),
-        **(README_FILM if given.gif else {}),
     }
     if host.process("crowd:renderanimation", False, **shown, VIEW=1, OUTPUT=film).returncode:
         return 1

@@ -25,6 +25,7 @@ from ..film.caption import Caption, Tally
 from ..film.encoding import encode
 from ..film.map_view import MapView
 from ..film.motion import FrameGrid, Motion
+from ..film.places import busiest_place, in_sight
 from ..film.settings import FilmSettings
 from ..film.town import Town
 from ..layers.frames import frame_times_s, read_sightings
@@ -173,17 +174,18 @@ def _shots(
     look_at, look_from = (_point(job, name, town, bounds) for name in ("LOOK_AT", "LOOK_FROM"))
     is_within = _is_within(sightings, bounds)
     is_seen = is_within & (sightings["level"] >= town.surface_level)
-    place = camera.busiest_place(sightings[is_seen if is_seen.any() else is_within], look_at)
+    shown = sightings[is_seen if is_seen.any() else is_within]
     if look_from is not None:
         eye = np.append(look_from, town.ground_m + settings.eye_height_m)
         if town.is_indoors(eye):
             raise InputError("The point to look from is inside a building. Move it, or raise the camera.")
+        place = busiest_place(in_sight(shown, town, eye), town, look_at)
         if np.linalg.norm(look_from - place.xyz[:2]) < 0.01:
             raise InputError("The points to look from and at are the same. Move one of them.")
         pose = camera.Pose(eye, place.xyz + camera.UP * AIM_HEIGHT_M)
         return [pose] * len(times_s), pose.foreground
-    whole = camera.overview(bounds, town.ground_m, settings.width_px / settings.height_px)
+    aspect, place = settings.width_px / settings.height_px, busiest_place(shown, town, look_at)
     if job.choice("CAMERA") == 0:
-        return camera.orbit(whole, place, times_s), place.xyz
-    pose = whole if look_at is None else camera.close_view(place)
+        return camera.orbit(bounds, town.ground_m, aspect, place, times_s), place.xyz
+    pose = camera.overview(bounds, town.ground_m, aspect) if look_at is None else camera.close_view(place)
     return [pose] * len(times_s), pose.target

@@ -6,20 +6,17 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ...crowd_core.arrays import Array
 
 FIELD_OF_VIEW_DEG = 38.0  # from top to bottom
-PITCH_DEG = 50.0  # steep enough to see into a street
-TURN_DEG = 70.0
-CLOSE_M = 85.0
-PLACE_RADIUS_M = 20.0
-BUSY_SHARE = 0.4  # of its peak: the camera stays close while a place holds this many
+PITCH_DEG = 52.0  # steep enough to see into a street
+SOUTH_RAD = -np.pi / 2
+APPROACH_TURN_RAD = np.radians([20, 60])  # the least and the most
+CLOSE_TURN_RAD = np.radians(24)
+CLOSE_M = 90.0
 APPROACH_SHARE = 0.25  # of the film
-FILLED_SHARE = 0.94  # of the picture
-SAMPLED_SIGHTINGS = 20_000
-TRIED_PLACES = 1_000
+FILLED_SHARE = 0.88  # of the picture
 UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -53,7 +50,7 @@ class Place:
     """Somewhere worth a close look."""
 
     xyz: Array
-    azimuth_rad: float  # from which one looks along the street, counter-clockwise from east
+    azimuth_rad: float  # from which it is seen best, counter-clockwise from east
     busy_s: tuple[float, float]
 
 
@@ -61,57 +58,49 @@ def lens_zoom() -> float:
     return float(1 / np.tan(np.radians(FIELD_OF_VIEW_DEG / 2)))
 
 
-def busiest_place(sightings: Array, chosen_xy: Array | None = None) -> Place:
-    """Where most time is spent, the slow counting most; or the chosen point. There must be some sightings."""
-    some = sightings[np.random.default_rng(0).integers(len(sightings), size=SAMPLED_SIGHTINGS)]
-    weight = 1 / (0.2 + np.abs(some["speed_mps"])) ** 2
-    tree, places = cKDTree(some["xy"]), some["xy"][:TRIED_PLACES] if chosen_xy is None else chosen_xy[None]
-    near = cKDTree(places).sparse_distance_matrix(tree, PLACE_RADIUS_M, output_type="ndarray")
-    best = np.bincount(near["i"], weight[near["j"]], len(places)).argmax()
-    rows = near["j"][near["i"] == best]
-    if not len(rows):
-        return Place(np.append(places[best], 0), -np.pi / 2, (some["t_s"].min(), some["t_s"].max()))
-    there = some[rows]
-    centre = np.average(there["xy"], axis=0, weights=weight[rows])
-    along = np.linalg.eigh((there["xy"] - centre).T @ (there["xy"] - centre))[1][:, 1]
-    counts, edges_s = np.histogram(there["t_s"], 20)
-    busy = np.flatnonzero(counts >= BUSY_SHARE * counts.max())
-    xyz = np.append(centre if chosen_xy is None else chosen_xy, np.median(there["z_m"]))
-    return Place(xyz, np.arctan2(along[1], along[0]) % np.pi - np.pi, (edges_s[busy[0]], edges_s[busy[-1] + 1]))
-
-
 def close_view(place: Place) -> Pose:
     return _from_afar(place.xyz, place.azimuth_rad, CLOSE_M)
 
 
-def overview(bounds: Array, z_m: float, aspect: float, azimuth_rad: float = -np.pi / 2) -> Pose:
+def overview(bounds: Array, z_m: float, aspect: float, azimuth_rad: float = SOUTH_RAD) -> Pose:
     """From just far enough to hold the whole box (low and high corner)."""
     corners = np.array([[*xy, z_m] for xy in product(*bounds.T)])
     centre = corners.mean(axis=0)
-    right, up, back = _from_afar(centre, azimuth_rad, 1).axes @ (corners - centre).T
-    distance_m = back + np.maximum(np.abs(right) / aspect, np.abs(up)) * lens_zoom() / FILLED_SHARE
-    return _from_afar(centre, azimuth_rad, distance_m.max())
+    axes = _from_afar(centre, azimuth_rad, 1).axes
+    right, up, back = axes @ (corners - centre).T
+    # The four sides of the view close in until each touches a corner.
+    slopes = FILLED_SHARE / lens_zoom() * np.array([[aspect], [1]])
+    ahead, behind = ((side * np.array([right, up]) + slopes * back).max(axis=1) for side in (1, -1))
+    eye = centre + np.append((ahead - behind) / 2, ((ahead + behind) / 2 / slopes[:, 0]).max()) @ axes
+    return Pose(eye, eye - axes[2] * (eye[2] - z_m) / axes[2, 2])
 
 
-def orbit(whole: Pose, place: Place, times_s: Array) -> list[Pose]:
-    """Turn steadily, close in on the place for as long as it is busy, and draw back if there is time."""
+def orbit(bounds: Array, z_m: float, aspect: float, place: Place, times_s: Array) -> list[Pose]:
+    """Start with the whole box, close in on the place for as long as it is busy, and draw back if there is time."""
     share = np.linspace(0, 1, len(times_s))
     arrive, leave = np.interp(place.busy_s, times_s, share)
     arrive = np.clip(arrive, APPROACH_SHARE, 1 - APPROACH_SHARE)
     leave = max(leave, arrive + APPROACH_SHARE)
-    closeness = _eased((share - arrive) / APPROACH_SHARE + 1)
-    closeness -= _eased((share - leave) / APPROACH_SHARE) * (leave <= 1 - APPROACH_SHARE)
-    far_m = float(np.linalg.norm(whole.eye - whole.target))
-    near_m = min(far_m, CLOSE_M)
-    distance_m = far_m * (near_m / far_m) ** closeness
+    coming = _eased((share - arrive) / APPROACH_SHARE + 1)
+    going = _eased((share - leave) / APPROACH_SHARE) * (leave <= 1 - APPROACH_SHARE)
+
+    # It starts as near to the south as it can, and passes the place's best side midway through its stay.
+    from_south_rad = place.azimuth_rad - SOUTH_RAD
+    swing_rad = np.clip(abs(from_south_rad), *APPROACH_TURN_RAD)
+    drift_rad = CLOSE_TURN_RAD * (share - (arrive + leave) / 2) / (leave - arrive)
+    turned_rad = drift_rad + np.maximum(swing_rad + drift_rad[0], 0) * (coming - 1)
+    azimuth_rad = place.azimuth_rad + np.copysign(1, from_south_rad) * turned_rad
+
+    first, last = (overview(bounds, z_m, aspect, azimuth_rad[end]) for end in (0, -1))
+    later = _eased((share - arrive) / (leave - arrive))
+    far_m = np.interp(later, [0, 1], [np.linalg.norm(pose.eye - pose.target) for pose in (first, last)])
+    near_m = np.minimum(far_m, CLOSE_M)
+    distance_m = far_m * (near_m / far_m) ** (coming - going)
     # The aim moves in step with the distance, which keeps the place in the picture all the way.
-    aim = (far_m - distance_m) / (far_m - near_m) if far_m > near_m else 0 * share
-    # It starts from the south, and turns towards the side from which one sees along the street.
-    turn_rad = np.radians(TURN_DEG) * (1 if place.azimuth_rad > -np.pi / 2 else -1)
-    return [
-        _from_afar(whole.target + part * (place.xyz - whole.target), -np.pi / 2 + turn_rad * done, away_m)
-        for part, done, away_m in zip(aim, share, distance_m)
-    ]
+    aim = (far_m - distance_m) / np.maximum(far_m - near_m, CLOSE_M / 2)
+    middle = first.target + later[:, None] * (last.target - first.target)
+    targets = middle + aim[:, None] * (place.xyz - middle)
+    return list(map(_from_afar, targets, azimuth_rad, distance_m))
 
 
 def _from_afar(target: Array, azimuth_rad: float, distance_m: float) -> Pose:

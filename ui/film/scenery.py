@@ -22,6 +22,7 @@ from ...crowd_core.shapes import (
     single_parts,
     touching_union,
 )
+from ..layers.scene_look import DECK_THICKNESS_M
 from . import palette
 from .decks import Decks
 from .town import Town
@@ -29,7 +30,6 @@ from .triangles import area_vectors, quads, triangulate
 
 HORIZON_M = 60_000.0
 LAYER_M = 0.03  # between flat things that lie on each other
-DECK_THICKNESS_M = 0.6
 PARAPET_HEIGHT_M = 0.8
 PARAPET_WIDTH_M = 0.2
 PIER_SPACING_M = 16.0
@@ -60,11 +60,14 @@ def ground(town: Town) -> Iterator[Part]:
     ]
     for depth, (shapes, colour) in enumerate(layers, -2):
         yield Part(_tops(shapes, town.ground_m - depth * LAYER_M), palette.rgb(colour))
-    # In rings that double, since depths are inexact across a triangle that is far larger than the view.
-    edges_m = HORIZON_M / 2 ** np.arange(11)
-    squares = shapely.box(-edges_m, -edges_m, edges_m, edges_m)
-    land = np.append(shapely.difference(squares[:-1], squares[1:]), squares[-1])
-    yield Part(_tops(land, town.ground_m - 2 * LAYER_M), palette.rgb(palette.LAND))
+    yield Part(_land(town.ground_m - 2 * LAYER_M), palette.rgb(palette.LAND))
+
+
+def _land(z_m: float) -> Array:
+    """In rings that grow outwards: haze and depth are inexact across a triangle that is far larger than the view."""
+    spots = np.outer(np.append(0, np.geomspace(40, HORIZON_M, 32)), np.exp(2j * np.pi * np.linspace(0, 1, 25)))
+    grid = np.dstack([spots.real, spots.imag, np.full(spots.shape, z_m)])
+    return quads(*(part.reshape(-1, 3) for part in (grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:])))
 
 
 def buildings(town: Town, feedback: Feedback) -> tuple[Part, Part]:
@@ -113,11 +116,12 @@ def structures(town: Town, decks: Decks, feedback: Feedback) -> Iterator[Part]:
 
 def _bridge(town: Town, decks: Decks, level: int, z_m: float, deck: Shape) -> Iterator[Part]:
     def raised(triangles: Array) -> Array:
-        xyz = triangles.reshape(-1, 3)
+        xyz = triangles.reshape(-1, 3).copy()
         xyz[:, 2] += decks.heights_m(xyz[:, :2].T, np.full(len(xyz), level), np.full(len(xyz), z_m))
         return xyz.reshape(-1, 3, 3)
 
-    yield Part(raised(_tops(decks.in_tiles(deck), LAYER_M)), palette.rgb(palette.DECK))
+    top = _tops(decks.in_tiles(deck, level), LAYER_M)
+    yield Part(raised(top), palette.rgb(palette.DECK))
     exits = town.exits.shapes[tags.levels_or_ground(town.exits) == level]
     yield Part(raised(_tops(shapely.intersection(exits, deck), 3 * LAYER_M)), palette.rgb(palette.EXIT))
 
@@ -125,8 +129,8 @@ def _bridge(town: Town, decks: Decks, level: int, z_m: float, deck: Shape) -> It
     goes_on = town.scene.shapes[(town.level == level) | (town.joins_level == level)]
     rim = deck.buffer(PARAPET_WIDTH_M, join_style="mitre", mitre_limit=1.5)
     parapet = rim - polygon_union(goes_on[shapely.intersects(goes_on, rim)])
-    parapets = _prisms(decks.in_tiles(parapet), -DECK_THICKNESS_M, PARAPET_HEIGHT_M)
-    underside = _tops(decks.in_tiles(deck), -DECK_THICKNESS_M)[:, ::-1]
+    parapets = _prisms(decks.in_tiles(parapet, level), -DECK_THICKNESS_M, PARAPET_HEIGHT_M)
+    underside = top[:, ::-1] - [0, 0, DECK_THICKNESS_M]
     yield Part(raised(np.concatenate([parapets, underside])), palette.rgb(palette.STONE))
 
     outlines = rings(deck.buffer(-PIER_RADIUS_M))

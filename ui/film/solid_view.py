@@ -18,7 +18,7 @@ from .motion import Moment
 from .tiles import VERTEX, VERTEX_FORMAT, Tiles, is_in_view, vertices
 from .town import Town
 
-SUN = np.array([-0.50, -0.40, 0.768])  # high in the south-west, so that it reaches into streets
+SUN = np.array([-0.64, -0.24, 0.73])  # high, to reach into streets; and from the side, for shadows that show
 SHADOW_MAP_PX = 4096
 FINE_SHADOWS_M = 110.0  # round the focus
 OVERSAMPLING = 2  # quicker than multisampling where there is no GPU

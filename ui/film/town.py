@@ -6,11 +6,11 @@ import numpy as np
 import shapely
 
 from ...crowd_core import Features, Feedback, Walkable, generate_buildings
-from ...crowd_core.arrays import Array
+from ...crowd_core.arrays import Array, norm
 from ...crowd_core.city import tags
 from ...crowd_core.city.buildings import footprints_of, sizes_of
 from ...crowd_core.city.scene import obstacle_polygons
-from ...crowd_core.shapes import LINE, POINT, POLYGON, single_parts, usable
+from ...crowd_core.shapes import LINE, POINT, POLYGON, points, single_parts, straight_lines, usable
 from ..layers.frames import heights_m
 
 EXIT_MARK_M = 0.6  # round the exit
@@ -36,6 +36,7 @@ class Town:
         self.buildings = self._local(_solids(buildings, feedback)) if buildings else nothing
         self.house = np.unique(np.append("", self.buildings.texts("building_id")), return_inverse=True)[1][1:]  # or 0
         self.footprints = footprints_of(self.buildings.with_fields(house=self.house))
+        self._sizes, self._houses = sizes_of(self.footprints), shapely.STRtree(self.footprints.shapes)
         self.obstacles = self._local(obstacle_polygons(obstacles or nothing, feedback))
         self.obstacles = self.obstacles.take(np.flatnonzero(tags.levels_or_ground(self.obstacles) == 0))
         self.is_water = self.obstacles.tags("kind") == "water"
@@ -43,8 +44,16 @@ class Town:
         self.exits = marks.take(np.arange(len(marks)), shapely.buffer(marks.shapes, EXIT_MARK_M, quad_segs=2))
 
     def is_indoors(self, xyz: Array) -> bool:
-        sizes, is_over = sizes_of(self.footprints), shapely.contains_xy(self.footprints.shapes, *xyz[:2])
-        return bool((is_over & (sizes.base_m < xyz[2]) & (xyz[2] < sizes.top_m)).any())
+        is_over = shapely.contains_xy(self.footprints.shapes, *xyz[:2])
+        return bool((is_over & (self._sizes.base_m < xyz[2]) & (xyz[2] < self._sizes.top_m)).any())
+
+    def hides(self, spots: Array, eye: Array) -> Array:
+        """Whether a house stands between each spot (n, 3) and the eye. It errs towards yes."""
+        xy, towards = spots[:, :2].T, eye - spots
+        spot, house = self._houses.query(straight_lines(xy, xy + towards.T[:2]), predicate="intersects")
+        share = shapely.distance(points(xy)[spot], self.footprints.shapes[house]) / (norm(towards.T)[spot] + 1e-9)
+        line_m = np.minimum(spots[spot, 2] + share * towards[spot, 2], eye[2])
+        return np.bincount(spot[line_m < self._sizes.top_m[house]], minlength=len(spots)) > 0
 
     def _local(self, features: Features) -> Features:
         shapes, has_z = features.shapes.copy(), shapely.has_z(features.shapes)

@@ -26,7 +26,7 @@ from qgis.PyQt.QtXml import QDomDocument
 
 from ...crowd_core.arrays import Array
 from ...crowd_core.body import RADIUS_M
-from . import building_look
+from . import building_look, scene_look
 from .timeline import Timeline
 
 SPEED_CLASSES = [  # red to blue, which colour-blind readers can tell apart
@@ -123,7 +123,7 @@ def _plain(symbol: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
 
 BUILDINGS = Look(ogr.wkbMultiPolygon25D, building_look.from_above, 0, building_look.IN_3D)
 FOOTPRINTS = Look(ogr.wkbPolygon, _plain(_fill, "#e6d5bd", "#c4ad8d"), 0)
-WALKABLE = Look(ogr.wkbPolygon, _by_level, 1)
+WALKABLE = Look(ogr.wkbPolygon, _by_level, 1, scene_look.IN_3D)
 ROAD_POLYGONS = Look(ogr.wkbMultiPolygon, _by_level, 1)
 AREAS = Look(ogr.wkbPolygon, _plain(_fill, "#dfe2e6"), 1)
 OBSTACLES = Look(ogr.wkbPolygon, _plain(_fill, "#7f93a8"), 2)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from qgis._3d import QgsPoint3DSymbol, QgsRuleBased3DRenderer
+from qgis._3d import QgsPhongMaterialSettings, QgsPoint3DSymbol, QgsRuleBased3DRenderer
 from qgis.core import (
     QgsDateTimeRange,
     QgsFeature,
@@ -15,12 +15,12 @@ from qgis.core import (
     QgsVectorLayer,
     QgsVectorLayerTemporalContext,
 )
+from qgis.PyQt.QtGui import QColor
 
 from ...crowd_core import Feedback
 from ...crowd_core.body import RADIUS_M
 from ..layers.frames import read_sightings
 from ..layers.styles import SPEED_CLASSES, speed_class
-from ..layers.three_d import painted
 from ..layers.timeline import Timeline
 
 TRUNK_M, HEAD_RADIUS_M = 1.45, 0.14
@@ -70,7 +70,7 @@ def _by_speed() -> Any:
     root = QgsRuleBased3DRenderer.Rule(None)
     for kind, (_, _, colour, label) in enumerate(SPEED_CLASSES):
         for part, (_, shape, sizes) in PARTS.items():
-            symbol = painted(QgsPoint3DSymbol(), colour)
+            symbol = _symbol(colour)
             symbol.setShape(getattr(QgsPoint3DSymbol, shape))
             symbol.setShapeProperties(sizes)
             root.appendChild(QgsRuleBased3DRenderer.Rule(symbol, f"speed_class = {kind} AND part = '{part}'", label))
@@ -79,3 +79,13 @@ def _by_speed() -> Any:
     tiling.setZoomLevelsCount(1)  # tiles would come in one by one
     renderer.setTilingSettings(tiling)
     return renderer
+
+
+def _symbol(colour: str) -> Any:
+    """Matt, and about this colour in the view's own light."""
+    symbol, material = QgsPoint3DSymbol(), QgsPhongMaterialSettings()
+    material.setDiffuse(QColor(colour).darker(220))
+    material.setAmbient(QColor(colour).darker(130))
+    material.setSpecular(QColor("black"))
+    (getattr(symbol, "setMaterialSettings", None) or symbol.setMaterial)(material)  # renamed in QGIS 3.30
+    return symbol
