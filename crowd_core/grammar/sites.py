@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 import shapely
+from scipy.spatial import cKDTree
 
 from ..arrays import Array, least_by, left_of, norm, run_starts
 from ..city import tags
@@ -20,6 +23,7 @@ CANOPY_M = 0.4
 COVER_M = 0.3  # of earth over a building that is underground
 TOUCHING_M = 0.4
 FLUSH_M = 0.002
+QUARTER_BUILDINGS = 24
 STREET_WITHIN_M = 8.0
 OPEN_GROUND_M = 3.5
 _NEAREST_ROOF_SHAPE = {
@@ -89,10 +93,17 @@ class Sites:
         )
         return unplaced.outlined(outlines)[0]
 
-    def neighbour_counts(self, building: Array) -> Array:
-        rows, which = np.unique(building, return_inverse=True)
-        own, _ = self._buildings.query(self.footprints.shapes[rows], "dwithin", TOUCHING_M)
-        return np.bincount(own, minlength=len(rows))[which] - 1.0
+    @cached_property
+    def neighbour_count(self) -> Array:
+        own, _ = self._buildings.query(self.footprints.shapes, "dwithin", TOUCHING_M)
+        return np.bincount(own, minlength=len(self.footprints)) - 1.0
+
+    @cached_property
+    def terraced_share(self) -> Array:
+        """Of the nearest buildings, those that touch another."""
+        centres = coordinates(shapely.centroid(self.footprints.shapes)).T
+        nearest = cKDTree(centres).query(centres, np.arange(min(QUARTER_BUILDINGS, len(centres))) + 1)[1]
+        return np.asarray((self.neighbour_count[nearest] > 0).mean(axis=1))
 
     def hidden_m(self, walls: Pieces) -> Array:
         """How far up a neighbour covers the whole width of each wall."""

@@ -5,27 +5,23 @@ from __future__ import annotations
 from qgis.core import QgsFillSymbol, QgsProperty, QgsRuleBasedRenderer, QgsSymbolLayer
 
 PALE = "color_mix_rgb(\"colour\", '#f3eee6', 0.62)"  # so that the crowd stands out
-# As XML, because Python cannot reach a material's data-defined colours. Much of the light is ambient: the 3D view's
-# one lamp stands overhead, and would leave the walls black.
+# As XML, because Python cannot reach a material's data-defined colours. Gooch shading, because the 3D view's one
+# lamp stands overhead: it leaves Phong walls dark, and Phong's ambient light differs between versions of QGIS.
 IN_3D = """
 <renderer-3d type="vector" layer="">
   <vector-layer-3d-tiling zoom-levels-count="3" show-bounding-boxes="0"/>
-  <symbol type="polygon" material_type="phong">
+  <symbol type="polygon" material_type="gooch">
     <data alt-clamping="relative" alt-binding="vertex" rendered-facade="3" culling-mode="no-culling"/>
-    <material ambient="150,140,125,255" diffuse="110,100,90,255" specular="0,0,0,255" shininess="1">
+    <material diffuse="230,213,189,255" cool="0,0,12,255" warm="10,6,0,255" specular="0,0,0,255"
+      alpha="0.4" beta="1.15" shininess2="100">
       <data-defined-properties>
         <Option type="Map">
           <Option name="type" type="QString" value="collection"/>
           <Option name="properties" type="Map">
-            <Option name="ambient" type="Map">
-              <Option name="active" type="bool" value="true"/>
-              <Option name="type" type="int" value="3"/>
-              <Option name="expression" type="QString" value="darker(colour, 150)"/>
-            </Option>
             <Option name="diffuse" type="Map">
               <Option name="active" type="bool" value="true"/>
               <Option name="type" type="int" value="3"/>
-              <Option name="expression" type="QString" value="darker(colour, 200)"/>
+              <Option name="expression" type="QString" value="colour"/>
             </Option>
           </Option>
         </Option>
