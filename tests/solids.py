@@ -3,6 +3,10 @@
 import numpy as np
 import shapely
 
+from crowd_core.city.buildings import footprints_of
+
+EAVES_OVER_M = 0.125  # where a wall bends in by less than this, the roof runs straight on
+
 
 def edges_of(shapes):
     """Starts, ends, and the first corner of each edge's ring, as (n, 3)."""
@@ -51,3 +55,16 @@ def bodies_of(solids):
 
 def faces_of(solids, part):
     return shapely.get_parts(solids.shapes[solids.column("part") == part])
+
+
+def check_solids(solids, rng):
+    """Each building is closed, faces outwards, does not cross itself, and stays on its footprint."""
+    footprints, buildings = footprints_of(solids).shapes, each_building(solids)
+    assert len(footprints) == len(buildings)
+    for footprint, shapes in zip(footprints, buildings):
+        xyz = corners_of(shapes)
+        assert gap_m(shapes) < 1e-3
+        assert volume_m3(shapes) > 0
+        assert shapely.contains_xy(footprint.buffer(EAVES_OVER_M), *xyz[:, :2].T).all()
+        winding = windings(shapes, rng.uniform(xyz.min(axis=0), xyz.max(axis=0), (12, 3)))
+        assert (np.abs(np.abs(winding - 0.5) - 0.5) < 1e-3).all()

@@ -24,6 +24,7 @@ KIND_STOREYS = {
     **dict.fromkeys(["bungalow", "cabin", "toilets"], 1),
     **dict.fromkeys(["house", "detached", "semidetached_house", "terrace"], 2),
 }
+STALL_M = 4.0  # a square this small, or a strip half as wide, is taken to have one storey
 TALLEST_M = 1000.0
 HEADROOM_M = 2.1
 _ROW = "row of the layer"
@@ -60,7 +61,7 @@ def footprints_of(layer: Features, feedback: Feedback = SILENT) -> Features:
 
 
 def sizes_of(footprints: Features) -> Sizes:
-    """Heights from `height`, else from the storeys, else from the kind of building."""
+    """Heights from `height`, else from the storeys, else from the kind and size of the building."""
     height_m = _plausible(footprints.lengths_m("height"))
     levels = _storeys(footprints, "building:levels")
     levels = np.where(np.isnan(levels), _storeys(footprints, "levels"), levels)
@@ -68,6 +69,7 @@ def sizes_of(footprints: Features) -> Sizes:
     base_m = _stated_base_m(footprints)
     base_m = np.where(base_m >= stated_m, 0, base_m)
     guess = np.array([KIND_STOREYS.get(kind, DEFAULT_STOREYS) for kind in footprints.tags("building")], float)
+    guess[4 * shapely.area(footprints.shapes) < STALL_M * shapely.length(footprints.shapes)] = 1
     top_m = np.where(np.isnan(stated_m), base_m + guess * STOREY_M, stated_m)
     storeys = np.where(np.isnan(levels), top_m / STOREY_M, levels) - base_m / STOREY_M
     return Sizes(base_m, top_m, np.maximum(np.rint(storeys), 1), ~np.isnan(height_m), np.isnan(stated_m))

@@ -103,7 +103,7 @@ class _Checker:
             if word in seen or (labels == TRUTH and "else" in seen):
                 raise label.place.error("this branch is never reached. Remove it, or move it up.")
             if isinstance(labels, tuple) and word not in labels:
-                raise label.place.error(f"a branch of '{step.name}' starts with '{labels[0]}' or '{labels[1]}'.")
+                raise label.place.error(f"a branch of '{step.name}' starts with {' or '.join(map(repr, labels))}.")
             if isinstance(labels, tuple) or (labels, word) == (TRUTH, "else"):
                 seen.add(word)
             else:

@@ -35,7 +35,7 @@ class Overfull(Exception):
 
 class Derivation:
     def __init__(self, sites: Sites, rows: Array, feedback: Feedback) -> None:
-        self.feedback, self.has_roofs, self._has_facades = feedback, sites.detail != "mass", sites.detail == "facade"
+        self.feedback = feedback
         self.left_flat: set[int] = set()
         self.parts = {"wall": 0}
         self.sites, self._lots = sites, sites.lots(rows)
@@ -99,7 +99,7 @@ class Derivation:
                 self._last_call = step, pieces
                 return
             operation = OPERATIONS[step.name]
-            if operation.shapes and not self._has_facades:
+            if operation.shapes and self.sites.detail != "facade":
                 self._finished.append(pieces.where(is_wall := pieces.is_wall))
                 pieces = pieces.where(~is_wall)
             outcome = operation.apply(self, step, pieces)

@@ -12,6 +12,7 @@ from ..feedback import Feedback
 from ..shapes import POLYGON, coordinates, points, single_parts, union_by
 from .chance import keys_at, mixed, uniform
 from .pieces import Rings, direction_and_length
+from .volumes import offset
 
 SETBACK_M = 2.0
 STRAIGHTENING_M = 1.0  # less than the setback, so that no lot reaches a street
@@ -41,7 +42,7 @@ def cut_lots(roads: Features, footprints: Features, seed: int, feedback: Feedbac
         sticks_out = ~shapely.contains(own, shapes)
         shapes[sticks_out] = shapely.intersection(shapes[sticks_out], own[sticks_out])
         # Where plots overlap, as at a corner, the one on the longer side of the block has the ground.
-        row, other = tree.query(shapely.buffer(plots[some], -0.01, join_style="mitre"), "intersects")
+        row, other = tree.query(offset(plots[some], -0.01), "intersects")
         yields = (other < row + some.start) & (block[other] == block[some][row])
         lots.append(_trimmed(shapely.difference(shapes, union_by(plots[other[yields]], row[yields], len(shapes)))))
     shapes = np.concatenate(lots)
@@ -56,11 +57,11 @@ def _empty_blocks(roads: Array, footprints: Array, feedback: Feedback) -> Array:
         return roads
     streets = shapely.union_all(roads)
     feedback.progress(0.5)
-    land = shapely.buffer(shapely.convex_hull(streets), 2 * (SETBACK_M + DEPTHS_M[1]), join_style="mitre")
+    land = offset(shapely.convex_hull(streets), 2 * (SETBACK_M + DEPTHS_M[1]))
     blocks = single_parts(shapely.difference(land, streets), POLYGON)[0]
     blocks = np.delete(blocks, shapely.STRtree(footprints).query(blocks, "intersects")[0])
     feedback.progress(0.7)
-    blocks = shapely.simplify(shapely.buffer(blocks, -SETBACK_M, join_style="mitre"), STRAIGHTENING_M)
+    blocks = shapely.simplify(offset(blocks, -SETBACK_M), STRAIGHTENING_M)
     blocks = single_parts(blocks, POLYGON)[0]
     return blocks[shapely.area(blocks) >= LEAST_AREA_M2]
 
@@ -90,9 +91,9 @@ def _plots(blocks: Array, roads: Array, seed: int) -> tuple[Array, Array]:
 
 def _trimmed(shapes: Array) -> Array:
     """Without slivers and scraps."""
-    core = shapely.buffer(shapes, -NARROWEST_M / 2, join_style="mitre")
-    opened = shapely.buffer(core, NARROWEST_M / 2, join_style="mitre", mitre_limit=1.5)
+    core = offset(shapes, -NARROWEST_M / 2)
+    opened = offset(core, NARROWEST_M / 2, mitre_limit=1.5)
     is_cut = shapely.area(opened) < shapely.area(shapes) - 0.01
-    shapes[is_cut] = shapely.intersection(shapely.buffer(opened[is_cut], -0.005, join_style="mitre"), shapes[is_cut])
+    shapes[is_cut] = shapely.intersection(offset(opened[is_cut], -0.005), shapes[is_cut])
     lots = shapely.simplify(single_parts(shapes, POLYGON)[0], 0.001)
     return np.asarray(lots[shapely.area(lots) >= LEAST_AREA_M2])

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..feedback import Feedback
-from . import volumes
+from . import dormers, volumes
 from .chance import uniform
 from .colours import UNREADABLE, rgbs_of
 from .pieces import Pieces
@@ -34,7 +34,6 @@ class Workshop(Protocol):
 
     sites: Sites
     feedback: Feedback
-    has_roofs: bool
     left_flat: set[int]
 
     def value(self, expression: Expression, pieces: Pieces) -> Array: ...
@@ -125,7 +124,7 @@ def _roof(shop: Workshop, step: Step, pieces: Pieces) -> Outcome:
     shop.reserve(step.place, replace(pieces, outline=pieces.polygons()), 5)
     shape, rise_m = shop.value(step.arguments[0], pieces), _metres(shop, step.arguments[1], pieces)
     shop.refuse(step.arguments[0].place, pieces, ~np.isin(shape, ROOF_SHAPES), NO_ROOF, shape)
-    if shop.has_roofs:
+    if shop.sites.detail != "mass":
         roofs = roofs_on(pieces, shape, rise_m, shop.feedback)
         shop.left_flat.update(roofs.given_up.tolist())
         gables, slopes = roofs.gables, roofs.slopes
@@ -133,6 +132,23 @@ def _roof(shop: Workshop, step: Step, pieces: Pieces) -> Outcome:
         gables, slopes = volumes.sides_and_tops(volumes.extruded(pieces, np.where(shape == "flat", 0, rise_m)))
     slopes = replace(slopes, part=shop.part_numbers(np.full(len(slopes), "roof", object)))
     return _labelled(step, slope=slopes, gable=gables)
+
+
+def _patches(shop: Workshop, step: Step, pieces: Pieces) -> Outcome:
+    _need_faces(shop, step, pieces)
+    width_m, length_m, up_m, spacing_m = (_metres(shop, argument, pieces) for argument in step.arguments)
+    counts = dormers.patch_counts(pieces, width_m, spacing_m).astype(int) * (shop.sites.detail == "facade")
+    shop.reserve(step.place, pieces, counts)
+    rest, patches = dormers.patched(pieces, np.array([width_m, length_m]), up_m, counts)
+    return _labelled(step, patch=patches, rest=rest)
+
+
+def _upright(shop: Workshop, step: Step, pieces: Pieces) -> Outcome:
+    cause = "'upright' needs a rectangle on a roof. Cut one out first: patches(...) { patch: ... }."
+    shop.refuse(step.place, pieces, ~dormers.can_stand(pieces), cause)
+    shop.reserve(step.place, pieces, 50)
+    front, sides, tops = dormers.upright(pieces, _metres(shop, step.arguments[0], pieces))
+    return _labelled(step, front=front, side=sides, top=tops)
 
 
 def _colour(shop: Workshop, step: Step, pieces: Pieces) -> Outcome:
@@ -174,6 +190,10 @@ OPERATIONS = {
         _inset, "inset(0.2) { border: A | inner: B }", (NUMBER, NUMBER), 1, ("border", "inner"), True, shapes=True
     ),
     "roof": Operation(_roof, 'roof("gabled", 3)', (TEXT, NUMBER), labels=("slope", "gable"), shapes=True),
+    "patches": Operation(
+        _patches, "patches(1, 2, 0.5, 4) { patch: A | rest: B }", (NUMBER,) * 4, 0, ("patch", "rest"), True, shapes=True
+    ),
+    "upright": Operation(_upright, "upright(1)", (NUMBER,), labels=("front", "side", "top"), shapes=True),
     "case": Operation(_case, "case { area > 90: A | else: B }", labels=TRUTH, needs_branches=True),
     "choose": Operation(_choose, "choose { 3: A | 1: B }", labels=NUMBER, needs_branches=True),
 }

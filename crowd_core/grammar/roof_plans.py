@@ -43,15 +43,21 @@ class RoofPlan:
         return RoofPlan(self.xyz[:, kept], self.is_eaves[kept], face, self.face_owner[is_kept], self.is_gable[is_kept])
 
 
-def pyramids(polygons: Array, peak_xy: Array) -> RoofPlan:
-    """For the polygons whose every edge can be seen from the peak."""
+def pyramids(polygons: Array, tried_xy: Array, tried_owner: Array) -> RoofPlan:
+    """For the polygons whose every edge can be seen from one of the peaks that are tried."""
     rings = Rings.of(polygons)
     start, end, owner = rings.xyz, rings.xyz[:, rings.following], rings.owner
-    peak = np.vstack([peak_xy, np.ones(len(polygons))])[:, owner]
-    clearance_m = cross(direction_and_length(end - start)[0], peak - start)
-    xyz, faces = np.stack([start, end, peak], axis=-1).reshape(3, -1), np.arange(len(owner))
+    tried, rank = ragged_range(np.bincount(owner, minlength=len(polygons))[tried_owner])
+    edge = np.searchsorted(owner, tried_owner)[tried] + rank
+    clearance_m = cross(direction_and_length(end - start)[0][:, edge], tried_xy[:, tried] - start[:2, edge])
+    clearance_m = least_by(tried, clearance_m, len(tried_owner), np.inf)
+    order = np.lexsort([-clearance_m, tried_owner])
+    best = order[run_starts(tried_owner[order])]
+    peak, is_seen = np.ones((3, len(polygons))), np.zeros(len(polygons), bool)
+    peak[:2, tried_owner[best]], is_seen[tried_owner[best]] = tried_xy[:, best], clearance_m[best] > WELD_M
+    xyz, faces = np.stack([start, end, peak[:, owner]], axis=-1).reshape(3, -1), np.arange(len(owner))
     plan = RoofPlan(xyz, np.tile([True, True, False], len(owner)), np.repeat(faces, 3), owner, faces < 0)
-    return plan.of_owners(least_by(owner, clearance_m, len(polygons), np.inf) > WELD_M)
+    return plan.of_owners(is_seen)
 
 
 def hips(polygons: Array, is_gabled: Array, attempt: int, feedback: Feedback) -> RoofPlan:

@@ -12,7 +12,7 @@ from ..feedback import Feedback
 from ..shapes import coordinates
 from .pieces import Pieces, Rings, cross_3d, direction_and_length, following_in
 from .roof_plans import ATTEMPTS, RoofPlan, hips, pyramids
-from .volumes import bordered, extruded, sides_and_tops
+from .volumes import bordered, extruded, offset, sides_and_tops
 
 ROOF_SHAPES = ("flat", "gabled", "hipped", "pyramidal")
 LEDGE_M = 0.3
@@ -33,7 +33,7 @@ def roofs_on(faces: Pieces, shape: Array, rise_m: Array, feedback: Feedback) -> 
     rows = _pitch(faces, shape, rise_m, np.flatnonzero(~is_flat), made, feedback)
     # An outline that touches itself, or has too many corners, gets a simpler one behind a ledge.
     faces, shape, rise_m = faces.take(rows), shape[rows], rise_m[rows]
-    cores = shapely.simplify(shapely.buffer(faces.polygons(), -LEDGE_M, join_style="mitre"), 0.9 * LEDGE_M)
+    cores = shapely.simplify(offset(faces.polygons(), -LEDGE_M), 0.9 * LEDGE_M)
     is_lost = shapely.is_empty(cores)
     ledges, inner, source = bordered(faces.where(~is_lost), cores[~is_lost])
     shape, inner_rise_m = shape[~is_lost][source], rise_m[~is_lost][source]
@@ -58,17 +58,15 @@ def _pitch(
             is_open[plan.face_owner] = False
 
     rows = np.flatnonzero(is_open & (shape == "pyramidal"))
-    build(pyramids(polygons[rows], coordinates(shapely.centroid(polygons[rows]))), rows)
+    build(pyramids(polygons[rows], coordinates(shapely.centroid(polygons[rows])), np.arange(len(rows))), rows)
     for attempt in range(len(ATTEMPTS)):
         if not len(rows := np.flatnonzero(is_open)):
             break
         plan = hips(polygons[rows], shape[rows] == "gabled", attempt, feedback)
-        # Where the middle does not see every wall, as in an L, the highest point of the hips may.
-        owner = rows[plan.face_owner[plan.face]]
-        order = np.lexsort([-plan.xyz[2], owner])
-        peaks = order[run_starts(owner[order])]
-        peaks = peaks[shape[owner[peaks]] == "pyramidal"]
-        build(pyramids(polygons[owner[peaks]], plan.xyz[:2, peaks]), owner[peaks])
+        # Where the middle does not see every wall, as in an L, a point where ridges meet may.
+        owner = plan.face_owner[plan.face]
+        is_tried = ~plan.is_eaves & (shape[rows[owner]] == "pyramidal")
+        build(pyramids(polygons[rows], plan.xyz[:2, is_tried], owner[is_tried]), rows)
         build(plan, rows)
     return np.flatnonzero(is_open)
 

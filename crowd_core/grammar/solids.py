@@ -72,7 +72,7 @@ def _merged(rectangles: Pieces, axis: int) -> Pieces:
     length_m, end = ordered.size_m[axis], ordered.origin + along * ordered.size_m[axis]
     continues = np.abs(ordered.origin[:, 1:] - end[:, :-1]).max(axis=0) < _SAME_M
     continues &= np.abs(np.diff(ordered.size_m[1 - axis])) < _SAME_M
-    for column in (ordered.plane, ordered.building, ordered.rgb, ordered.part):
+    for column in (ordered.plane, ordered.building, ordered.rgb, ordered.part, *ordered.x_axis, *ordered.y_axis):
         continues &= column[1:] == column[:-1]
     first = run_starts(np.cumsum(np.append(True, ~continues))[: len(ordered)])
     merged = ordered.take(first)

@@ -34,11 +34,14 @@ def inset(faces: Pieces, margin_m: Array, depth_m: Array) -> tuple[Pieces, Piece
     is_bevelled = faces.is_rectangle & (margin_m >= LEAST_M) & (faces.size_m[:2].min(axis=0) > 2 * margin_m + LEAST_M)
     bevels, panes = _bevelled(faces.where(is_bevelled), margin_m[is_bevelled], depth_m[is_bevelled])
     others = faces.where(~is_bevelled)
-    borders, inner, rows = bordered(
-        others, shapely.buffer(others.polygons(), -margin_m[~is_bevelled], join_style="mitre")
-    )
+    borders, inner, rows = bordered(others, offset(others.polygons(), -margin_m[~is_bevelled]))
     steps, inner = sides_and_tops(extruded(inner, depth_m[~is_bevelled][rows]))
     return Pieces.joined([bevels, borders, steps]), Pieces.joined([panes, inner])
+
+
+def offset(polygons: Array, distance_m: Array | float, mitre_limit: float = 5) -> Array:
+    """With sharp corners. GEOS fails on a mitre between two corners that all but coincide."""
+    return shapely.buffer(shapely.simplify(polygons, LEAST_M), distance_m, join_style="mitre", mitre_limit=mitre_limit)
 
 
 def bordered(faces: Pieces, cores: Array) -> tuple[Pieces, Pieces, Array]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qgis.core import QgsFillSymbol, QgsProperty, QgsRuleBasedRenderer, QgsSymbolLayer
 
-PALE = "color_mix_rgb(\"colour\", '#f3eee6', 0.62)"  # so that the crowd stands out
+PALE = "color_mix_rgb(\"colour\", '#efe0c8', 0.8)"  # so that the crowd stands out, and no slate looks like a street
 # As XML, because Python cannot reach a material's data-defined colours. Gooch shading, because the 3D view's one
 # lamp stands overhead: it leaves Phong walls dark, and Phong's ambient light differs between versions of QGIS.
 IN_3D = """
@@ -13,7 +13,7 @@ IN_3D = """
   <symbol type="polygon" material_type="gooch">
     <data alt-clamping="relative" alt-binding="vertex" rendered-facade="3" culling-mode="no-culling"/>
     <material diffuse="230,213,189,255" cool="0,0,12,255" warm="10,6,0,255" specular="0,0,0,255"
-      alpha="0.4" beta="1.15" shininess2="100">
+      alpha="0.52" beta="1.02" shininess2="100">
       <data-defined-properties>
         <Option type="Map">
           <Option name="type" type="QString" value="collection"/>
@@ -36,7 +36,7 @@ def from_above() -> QgsRuleBasedRenderer:
     """Windows and the like have no area from above, and are not even fetched."""
     root = QgsRuleBasedRenderer.Rule(None)
     for number, (label, part) in enumerate([("Buildings", "body"), ("Roofs", "roof")]):
-        symbol = QgsFillSymbol.createSimple({"color": "#e6d5bd", "outline_color": "#c4ad8d", "outline_width": "0.1"})
+        symbol = QgsFillSymbol.createSimple({"color": "#e6d5bd", "outline_color": "#b59a7a", "outline_width": "0.1"})
         symbol.symbolLayer(0).setDataDefinedProperty(
             QgsSymbolLayer.Property.PropertyFillColor, QgsProperty.fromExpression(PALE)
         )
