@@ -219,6 +219,33 @@ def test_mangled_files_give_closed_buildings_or_clear_errors(build):
     assert not [error for error in errors if not re.match(ERROR.replace("my", r"\w+"), error)]
 
 
+def random_steps(rng, depth):
+    def size():
+        return rng.choice(["0", "0.3", "1", "2.5", "7", "size_x / 3", "random(0, 2)", "size_y", "0.00001"])
+
+    def branches(*labels):
+        return "{ " + " | ".join(f"{label}: {random_steps(rng, depth - 1)}" for label in labels) + " }"
+
+    sign, axis, shape = rng.choice(["", "-"]), rng.choice(["x", "y"]), rng.choice(["gabled", "hipped", "pyramidal"])
+    steps = [
+        lambda: f"extrude({sign}{size()}) faces {branches('side', 'top')}",
+        lambda: f"extrude(2) split({rng.choice([axis, 'z'])}) {{ {size()}: faces {branches('top')} }}",
+        lambda: f"split({axis}) {branches(size(), '~' + size())}",
+        lambda: f"repeat({axis}) {branches('~4', size())}",
+        lambda: f"inset({size()}, {sign}{size()}) {branches('border', 'inner')}",
+        lambda: f'roof("{shape}", {size()}) {branches("slope", "gable")}',
+        lambda: f"patches({size()}, 1, {size()}, 4) {branches('patch', 'rest')}",
+        lambda: f"choose {branches(1, size())}",
+    ]
+    return steps[rng.integers(len(steps))]() if depth else 'colour(pick("red", "tan"))'
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_rules_leave_a_building_closed(build, seed):
+    yard = layer(union(box(0, 0, 14, 9), box(0, 0, 6, 12)).difference(box(2, 2, 4, 5)))
+    assert gap_m(build("Lot -> " + random_steps(np.random.default_rng(seed), 3), yard).shapes) < 1e-2
+
+
 def test_the_manuals_examples_work(build):
     examples = re.findall(
         r"```rules\n(.*?)```", (Path(__file__).parents[2] / "docs" / "rules.md").read_text("utf-8"), re.S
