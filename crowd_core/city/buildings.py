@@ -63,8 +63,7 @@ def footprints_of(layer: Features, feedback: Feedback = SILENT) -> Features:
 def sizes_of(footprints: Features) -> Sizes:
     """Heights from `height`, else from the storeys, else from the kind and size of the building."""
     height_m = _plausible(footprints.lengths_m("height"))
-    levels = _storeys(footprints, "building:levels")
-    levels = np.where(np.isnan(levels), _storeys(footprints, "levels"), levels)
+    levels = _storeys(footprints, [*_spellings("building:levels"), "levels"])
     stated_m = np.where(np.isnan(height_m), levels * STOREY_M, height_m)
     base_m = _stated_base_m(footprints)
     base_m = np.where(base_m >= stated_m, 0, base_m)
@@ -89,9 +88,14 @@ def is_buried(footprints: Features) -> Array:
 
 
 def spelled(footprints: Features, key: str) -> str:
-    """The field that holds a tag. GDAL turns the colon into an underscore, and a Shapefile keeps ten letters."""
+    """The field that holds a tag."""
+    return next(filter(footprints.has, _spellings(key)), key)
+
+
+def _spellings(key: str) -> list[str]:
+    """GDAL turns the colon into an underscore, and a Shapefile keeps ten letters."""
     plain = key.replace(":", "_")
-    return next(filter(footprints.has, (key, plain, key[:10], plain[:10])), key)
+    return [key, plain, plain.replace("colour", "color"), key.replace("colour", "color"), key[:10], plain[:10]]
 
 
 def _floors(solids: Features) -> Features:
@@ -102,20 +106,38 @@ def _floors(solids: Features) -> Features:
             f"Layer '{solids.name}' has parts of buildings, but none whose 'part' is '{BODY}'. "
             "Remove its filter or selection, or use the footprints."
         )
-    bodies = solids.take(rows, shapely.get_geometry(solids.shapes[rows], 0))
+    bodies = solids.take(rows, _first_faces(solids.shapes[rows]))
     made = {spelled(solids, key) for key in MADE_FIELDS}
     own = {key: values for key, values in bodies.fields.items() if key.lower() not in made}
     names = {KEPT_AS + key: key for key in MADE_FIELDS}
     return replace(bodies, fields={names.get(key.lower(), key): values for key, values in own.items()})
 
 
+def _first_faces(bodies: Array) -> Array:
+    """A Shapefile deals out its rings as seen from above, so the floor's own holes are found by their height."""
+    faces, body = shapely.get_parts(bodies, return_index=True)
+    rings, face = shapely.get_rings(faces, return_index=True)
+    xyz, ring = shapely.get_coordinates(rings, include_z=True, return_index=True)
+    owner, shell = body[face], np.searchsorted(face, face)
+    floor = np.searchsorted(owner, owner)
+    is_level = np.bincount(ring, np.abs(xyz[:, 2] - xyz[run_starts(ring), 2][floor][ring]) > 1e-6) == 0
+    kept = is_level & ((shell == floor) | ~is_level[shell])
+    return np.asarray(shapely.polygons(rings[kept], indices=owner[kept], out=np.full(len(bodies), None)))
+
+
 def _stated_base_m(footprints: Features) -> Array:
     base_m = _plausible(footprints.lengths_m("min_height"))
-    return np.nan_to_num(np.where(np.isnan(base_m), _storeys(footprints, "building:min_level") * STOREY_M, base_m))
+    return np.nan_to_num(
+        np.where(np.isnan(base_m), _storeys(footprints, _spellings("building:min_level")) * STOREY_M, base_m)
+    )
 
 
-def _storeys(footprints: Features, key: str) -> Array:
-    return _plausible(footprints.loose_numbers(spelled(footprints, key)) * STOREY_M) / STOREY_M
+def _storeys(footprints: Features, keys: list[str]) -> Array:
+    """From the first of these fields that is filled: a merged layer can have several."""
+    storeys = np.full(len(footprints), np.nan)
+    for key in filter(footprints.has, keys):
+        storeys = np.where(np.isnan(storeys), _plausible(footprints.loose_numbers(key) * STOREY_M) / STOREY_M, storeys)
+    return storeys
 
 
 def _plausible(height_m: Array) -> Array:

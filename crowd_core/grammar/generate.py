@@ -23,7 +23,7 @@ from .solids import Solids, gathered
 from .syntax import RuleSet
 
 DETAILS = ("mass", "roof", "facade")
-MOST_FACADES_M2 = 5_000_000  # of wall, if no detail is asked for
+MOST_FACADES_M2 = 2_500_000  # of wall, if no detail is asked for
 MOST_FACES = 10_000_000
 _WALL_M2_AT_ONCE = 200_000
 
@@ -93,7 +93,7 @@ def _built(sites: Sites, wall_m2: Array, rule_set: RuleSet, feedback: Feedback) 
             continue
         made.append(gathered(faces, list(derivation.parts), sites, rows))
         left_flat |= derivation.left_flat
-        face_count += made[-1].face_count
+        face_count += len(faces)
         # Judged from the first twentieth of the limit on, so that nobody waits for a refusal.
         if face_count > MOST_FACES / 20 and face_count / wall_m2[: rows[-1] + 1].sum() * wall_m2.sum() > MOST_FACES:
             raise InputError(

@@ -141,10 +141,7 @@ class Sites:
 
     def _understood(self, tag: str, feedback: Feedback) -> Array:
         """A roof shape or colour in the rules' own words, else ""."""
-        key = spelled(self.footprints, tag)
-        texts = self.footprints.tags(
-            key if self.footprints.has(key) else spelled(self.footprints, tag.replace("our", "or"))
-        )
+        texts = self.footprints.tags(spelled(self.footprints, tag))
         if tag == "roof:shape":
             known = np.array([_NEAREST_ROOF_SHAPE.get(text, "") for text in texts], object)
         else:

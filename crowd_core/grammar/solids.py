@@ -25,7 +25,6 @@ class Solids:
     part: Array
     rgb: Array
     top_m: Array  # of each building
-    face_count: int
 
 
 def gathered(faces: Pieces, part_names: Sequence[str], sites: Sites, rows: Array) -> Solids:
@@ -59,7 +58,6 @@ def gathered(faces: Pieces, part_names: Sequence[str], sites: Sites, rows: Array
         np.array([BODY, *sorted(names)], object)[part[first]],
         rgb[first],
         highest_m,
-        len(polygons),
     )
 
 

@@ -208,10 +208,14 @@ def test_lots_line_the_streets_and_touch_neither_them_nor_each_other(seed):
 def test_a_block_with_a_footprint_gets_no_lots():
     ways = [line((0, 0), (120, 0), (120, 60), (0, 60), (0, 0)), line((60, 0), (60, 60))]
     solids = generate_buildings(
-        layer(box(25, 25, 35, 35), name="mapped"), reconstruct_roads(layer(*ways)), detail="mass"
+        layer(box(25, 25, 35, 35), name="mapped", **{"building:levels": 7}),
+        reconstruct_roads(layer(*ways)),
+        detail="mass",
     )
     in_mapped_block = shapely.intersects(footprints_of(solids).shapes, box(0, 0, 60, 60))
     assert solids.column("name")[in_mapped_block].tolist() == ["mapped"]
+    storeys = solids.column("floor_area_m2") / shapely.area(footprints_of(solids).shapes)
+    assert solids.column("height_m").tolist() == pytest.approx((3 * storeys).tolist())
     assert (solids.column("generated") == ~in_mapped_block).all()
     assert shapely.within(footprints_of(solids).shapes, box(60, 0, 120, 60)).sum() >= 8
 

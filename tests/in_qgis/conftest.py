@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 
@@ -16,7 +17,8 @@ def host(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def plugin(host, qgis_app, qgis_processing):
-    return host.load_here()
+    yield host.load_here()
+    gc.collect()  # a layer that outlives QGIS crashes the exit
 
 
 @pytest.fixture(autouse=True)
