@@ -118,7 +118,9 @@ def _as_features(made: list[Solids], sites: Sites, feedback: Feedback) -> Featur
             f"The rules give {len(off):,} buildings another height than their field 'height' does. "
             f"The first: {sites.footprints.label(off[0])} is {top_m[off[0]]:g} m high."
         )
-    own = {KEPT_AS * (key.lower() in MADE_FIELDS) + key: values for key, values in sites.footprints.fields.items()}
+    is_ours = np.isin(sites.footprints.tags("generated"), ["", "true", "false", "1", "0"]).all()
+    taken = MADE_FIELDS if is_ours else (*MADE_FIELDS, "generated")
+    own = {KEPT_AS * (key.lower() in taken) + key: values for key, values in sites.footprints.fields.items()}
     on_bodies = {"height_m": top_m, "guessed": sites.is_guessed, **own}
     fields = {key: np.where(part == BODY, values[building], np.array(None)) for key, values in on_bodies.items()}
     return Features(whole("shapes", object), fields, sites.footprints.name).with_fields(

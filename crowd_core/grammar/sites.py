@@ -9,7 +9,6 @@ import shapely
 from scipy.spatial import cKDTree
 
 from ..arrays import Array, least_by, left_of, norm, run_starts
-from ..city import tags
 from ..city.buildings import STOREY_M, is_buried, is_canopy, sizes_of, spelled
 from ..features import Features
 from ..feedback import Feedback
@@ -45,7 +44,7 @@ class Sites:
         self.height_m = sizes.top_m - base_m
         self.base_m = np.where(is_buried(footprints), -self.height_m - COVER_M, base_m)
         self.storeys, self.is_measured = sizes.storeys, sizes.is_measured | is_buried(footprints)
-        self.is_generated = tags.is_yes(footprints, "generated")
+        self.is_generated = np.isin(footprints.tags("generated"), ["true", "1"])
         self.is_guessed = sizes.is_guessed | self.is_generated
         self.kind, self.area_m2 = footprints.tags("building"), shapely.area(footprints.shapes)
         self.perimeter_m = shapely.length(footprints.shapes)

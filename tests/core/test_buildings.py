@@ -180,6 +180,16 @@ def test_solids_give_back_their_footprints_and_fields(detail):
     assert plain.column("floor_area_m2")[3:].sum() == pytest.approx(4 * (L_SHAPE.area + 25))
 
 
+def test_a_field_that_happens_to_be_called_generated_is_kept_apart():
+    solids = generate_buildings(layer(L_SHAPE, generated="2021-05-04"), detail="mass")
+    assert (solids.column("generated")[0], solids.column("source_generated")[0]) == (False, "2021-05-04")
+
+
+def test_a_footprint_too_small_for_stairs_is_guessed_to_have_one_storey():
+    footprints = footprints_of(layer(box(0, 0, 3, 3), box(0, 0, 20, 1.5), box(0, 0, 5, 5)))
+    assert footprints.column("floor_area_m2").tolist() == [9, 30, 75]
+
+
 def test_solids_from_elsewhere_count_their_ground_once():
     solids = generate_buildings(layer(L_SHAPE, roof_shape="hipped"), detail="roof")
     foreign = footprints_of(layer(shapely.multipolygons(shapely.get_parts(solids.shapes)), levels=2))

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import shapely
 from shapely import box
 
 from crowd_core import Feedback, InputError, generate_buildings
@@ -169,6 +168,12 @@ def test_buildings_that_are_only_too_much_together_are_all_built(build):
     text = "Lot -> extrude(9) faces { side: repeat(x) { ~0.05: repeat(y) { ~0.09: keep } } }"
     solids = build(text, layer(*[box(x, 0, x + 10, 10) for x in range(0, 280, 20)]))
     assert [volume_m3(shapes) for shapes in each_building(solids)] == pytest.approx([900] * 14)
+
+
+def test_too_many_faces_are_foreseen(build):
+    text = "Lot -> extrude(9) faces { side: repeat(x) { ~0.05: repeat(y) { ~0.05: keep } } }"
+    with pytest.raises(InputError, match="over 10,000,000 faces"):
+        build(text, layer(*[box(x, 0, x + 10, 10) for x in range(0, 2000, 20)]))
 
 
 def mutated(rng, texts):

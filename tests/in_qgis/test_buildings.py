@@ -37,7 +37,9 @@ def test_the_saved_layer_is_coloured_in_3d_with_no_set_up(tmp_path):
 @pytest.mark.parametrize(("suffix", "detail"), [("gpkg", 2), ("shp", 0), ("shp", 2), ("geojson", 2)])
 def test_solids_give_the_scene_that_their_footprints_give(tmp_path, suffix, detail):
     ground = memory("Polygon", "POLYGON((-5 0, 50 0, 50 30, -5 30, -5 0))")
-    solids = run("generatebuildings", INPUT=houses(), DETAIL=detail, OUTPUT=str(tmp_path / f"solids.{suffix}"))["OUTPUT"]
+    solids = run("generatebuildings", INPUT=houses(), DETAIL=detail, OUTPUT=str(tmp_path / f"solids.{suffix}"))[
+        "OUTPUT"
+    ]
     plain, generated = (
         shapely.union_all(shapes_in(run("buildscene", AREAS=ground, BUILDINGS=layer, OUTPUT=TEMPORARY)["OUTPUT"]))
         for layer in (houses(), solids)
