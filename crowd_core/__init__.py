@@ -24,8 +24,10 @@ from .motion.rvo import Rvo
 from .people.crowd import Population
 from .people.delays import Delay
 from .people.groups import Grouping
+from .people.housing import Housing
 from .people.placement import place_people
 from .people.profiles import Profile
+from .routes.stairs import Stairs
 from .routes.topology import Topology, build_topology, read_topology
 from .run.evacuate import evacuate
 from .run.frames import Frame
@@ -43,12 +45,14 @@ __all__ = [
     "Frame",
     "Grouping",
     "Headway",
+    "Housing",
     "InputError",
     "Population",
     "Profile",
     "Result",
     "Rvo",
     "Settings",
+    "Stairs",
     "Topology",
     "Walkable",
     "build_scene",

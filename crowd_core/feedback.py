@@ -1,11 +1,13 @@
-"""How long work talks to its caller: progress, notes, warnings and cancelling."""
+"""How long work talks to its caller: progress, notes, warnings, places to check, and cancelling."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from .arrays import Array
 from .errors import Cancelled
+from .features import Features
 
 
 def _ignore(_: object) -> None:
@@ -18,6 +20,12 @@ class Feedback:
     note: Callable[[str], None] = _ignore
     warn: Callable[[str], None] = _ignore
     is_cancelled: Callable[[], bool] = lambda: False
+    on_problems: Callable[[Features], None] | None = None
+
+    def mark(self, problem: str, shapes: Callable[[], Array], detail: str | Array, level: Array | None = None) -> None:
+        """Places where the input was repaired or guessed at. They are only worked out if someone wants them."""
+        if self.on_problems:
+            self.on_problems(Features.of(shapes(), problem=problem, detail=detail, level=level))
 
     def progress(self, share: float) -> None:
         """Report the share done, 0 to 1. This is where cancelled work stops."""

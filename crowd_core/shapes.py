@@ -49,6 +49,7 @@ def usable(features: Features, dimensions: tuple[int, ...], feedback: Feedback) 
 
     broken = is_polygon & ~shapely.is_valid(parts)
     parts[broken] = shapely.make_valid(parts[broken])
+    feedback.mark("repaired polygon", lambda: parts[broken], f"It crossed or touched itself, in '{features.name}'.")
     parts, inner = single_parts(parts)
     keep = ~is_polygon[inner] | (shapely.area(parts) > _LEAST_AREA_M2)
     parts, rows = parts[keep], rows[inner][keep]
@@ -58,6 +59,14 @@ def usable(features: Features, dimensions: tuple[int, ...], feedback: Feedback) 
     if len(lost := np.setdiff1d(np.arange(len(features)), rows)):
         feedback.warn(f"Left out {len(lost):,} with no usable geometry. The first: {features.label(lost[0])}.")
     return features.take(rows, parts)
+
+
+def grown(shapes: Array, by_m: Array | float, quad_segs: int = 2, **style: Any) -> Array:
+    """Buffers that are safe to overlay: now and then GEOS makes one that crosses itself."""
+    buffers = shapely.buffer(shapes, by_m, quad_segs=quad_segs, **style)
+    for row in np.flatnonzero(~shapely.is_valid(buffers) & ~shapely.is_missing(buffers)):
+        buffers[row] = polygon_union(shapely.make_valid(buffers[row]))
+    return np.asarray(buffers)
 
 
 def multipolygon(shapes: Array | Shape) -> Shape:
@@ -118,21 +127,3 @@ def shifted(shapes: Array, by: Array) -> Array:
     """Each shape moved by its own vector, (2, n)."""
     xy, row = shapely.get_coordinates(shapes, return_index=True)
     return np.asarray(shapely.set_coordinates(shapes.copy(), xy + by.T[row]))
-
-
-def covering_cells(area: Shape, cell_m: float) -> Array:
-    """The lower left corners (2, n) of the grid squares that meet an area.
-
-    Squares are quartered from the top, so the work follows the area and not its bounding box.
-    """
-    if area.is_empty:
-        return np.empty((2, 0))
-    shapely.prepare(area)
-    low, high = np.reshape(area.bounds, (2, 2))
-    size_m = cell_m * 2 ** max(0, int(np.ceil(np.log2((high - low).max() / cell_m))))
-    corners = low[:, None]
-    while size_m > 1.5 * cell_m:
-        size_m /= 2
-        corners = (corners[:, :, None] + size_m * np.array([[[0, 1, 0, 1]], [[0, 0, 1, 1]]])).reshape(2, -1)
-        corners = corners[:, shapely.intersects(area, shapely.box(*corners, *(corners + size_m)))]
-    return np.asarray(corners)

@@ -10,6 +10,9 @@ import shapely
 
 from ..arrays import Array
 from ..features import Features
+from ..feedback import Feedback
+from ..shapes import grown
+from .fillers import SLIVER_M
 from .landings import NEAR_MISS_M
 
 REACH_M = 15.0  # round a landing
@@ -17,10 +20,12 @@ WALL_M = 0.1
 KEPT_HALF_WIDTH_M = 0.9  # of the crossed street, even if the ramp has to give way
 
 
-def build_abutments(lines: Array, roads: Features, landings: Features, nodes: Array) -> tuple[Array, Array]:
-    """The polygons of the roads and of the landings, with a wall wherever they met by accident."""
+def build_abutments(
+    lines: Array, roads: Features, landings: Features, nodes: Array, feedback: Feedback
+) -> tuple[Array, Array, Features]:
+    """The polygons of the roads and of the landings, with a wall wherever they met by accident; and those places."""
     level, polygons, patches = roads.column("level"), roads.shapes.copy(), landings.shapes.copy()
-    tree = shapely.STRtree(lines)
+    tree, places, place_levels = shapely.STRtree(lines), [], []
     sides = np.stack([landings.column("level"), landings.column("joins_level")])
     for row, node in enumerate(nodes):
         near = tree.query(node, predicate="dwithin", distance=REACH_M)
@@ -36,16 +41,18 @@ def build_abutments(lines: Array, roads: Features, landings: Features, nodes: Ar
             joins = shapely.multipoints(shapely.get_coordinates(lines[np.append(ramps, spans)])) & surroundings
             crossed = others[~shapely.dwithin(lines[others], joins, NEAR_MISS_M)]
             abutment = shapely.union_all([patches[row], *polygons[ramps]]) & surroundings
-            crossed = crossed[shapely.dwithin(polygons[crossed], abutment, WALL_M)]
+            crossed = crossed[shapely.dwithin(polygons[crossed], abutment, SLIVER_M)]
             if len(crossed):
-                kept = (
-                    shapely.union_all(shapely.buffer(lines[crossed], KEPT_HALF_WIDTH_M + WALL_M, quad_segs=2))
-                    & surroundings
-                )
+                kept = shapely.union_all(grown(lines[crossed], KEPT_HALF_WIDTH_M + WALL_M)) & surroundings
                 polygons[ramps], patches[row] = shapely.difference(polygons[ramps], kept), patches[row] - kept
                 wall = (abutment - kept).buffer(WALL_M, join_style="mitre", mitre_limit=1.5)
                 # The crossed street may be mapped in several pieces.
                 pieces = near[~at_node & (level[near] == here) & ~shapely.dwithin(lines[near], joins, NEAR_MISS_M)]
                 pieces = pieces[shapely.dwithin(lines[pieces, None], lines[crossed], NEAR_MISS_M).any(axis=1)]
                 polygons[pieces] = shapely.difference(polygons[pieces], wall)
-    return polygons, patches
+                places.append(wall & shapely.union_all(grown(polygons[pieces], SLIVER_M)))
+                place_levels.append(here)
+    walls = Features.of(places, level=np.array(place_levels, int))
+    detail = "A ramp and the street that its bridge or tunnel crosses overlapped."
+    feedback.mark("kept apart", lambda: walls.shapes, detail, walls.column("level"))
+    return polygons, patches, walls

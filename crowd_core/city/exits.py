@@ -21,7 +21,6 @@ from ..shapes import (
     coordinates,
     multiline,
     points,
-    polygon_union,
     segments,
     shifted,
     single_parts,
@@ -30,12 +29,12 @@ from ..shapes import (
 )
 from . import tags
 from .walkable import Walkable
+from .zones import open_parts, ways_out, zone_in_atlas
 
 SNAP_M = 10.0
 WIDEST_GATE_M = 10.0
 AT_WALL_M = 0.5
 ALONG_WALL_COS = 0.95
-WAY_OUT_DEPTH_M = 5.0
 
 
 @dataclass(frozen=True)
@@ -69,9 +68,7 @@ def place_exits(
     placed = [] if drawn is None else _drawn_exits(walkable, drawn, feedback)
     atlas_zone = None if zone is None else zone_in_atlas(walkable, zone, feedback)
     if zone is not None:
-        placed += _zone_exits(walkable, atlas_zone, WAY_OUT_DEPTH_M)
-        if not placed and (placed := _zone_exits(walkable, atlas_zone, AT_WALL_M)):
-            feedback.warn(f"Every way ends within {WAY_OUT_DEPTH_M:g} m beyond the zone. All of them count as exits.")
+        placed += map(_Exit, *ways_out(walkable, zone, atlas_zone, feedback))
         if not placed:
             raise InputError(
                 f"No way leads out of the zone '{zone.name}', so there is no exit. "
@@ -92,31 +89,6 @@ def place_exits(
         refuges=Features.of([exit.refuge for exit in placed]).shapes,
         zone=atlas_zone,
     )
-
-
-def zone_in_atlas(walkable: Walkable, zone: Features, feedback: Feedback) -> Shape:
-    atlas_zone = walkable.on_every_sheet(polygon_union(usable(zone, (POLYGON,), feedback).shapes))
-    if not shapely.intersects(walkable.roomy, atlas_zone):
-        raise InputError(f"The zone '{zone.name}' holds no walkable area. Draw it over the scene, and check its CRS.")
-    shapely.prepare(atlas_zone)
-    return atlas_zone
-
-
-def _zone_exits(walkable: Walkable, zone: Shape, depth_m: float) -> list[_Exit]:
-    """A street that only grazes the zone's edge, or ends just beyond it, leads nowhere."""
-    lines = _open_parts(walkable, zone.boundary)
-    band = shapely.difference(zone.buffer(1.1 * depth_m, 4), zone)
-    beyond = single_parts(shapely.intersection(walkable.area, band), POLYGON)[0]
-    goes_on = ~shapely.covers(zone.buffer(depth_m, 4), beyond)
-    goes_on[shapely.STRtree(walkable.landings).query(beyond, predicate="intersects")[0]] = True
-    line, part = shapely.STRtree(beyond).query(_middles(lines), predicate="dwithin", distance=0.01)
-    lines = lines[np.unique(line[goes_on[part] | shapely.is_closed(lines[line])])]
-
-    # An edge that crosses a street at a slant is longer than the street is wide.
-    samples = shapely.line_interpolate_point(lines[:, None], np.linspace(0, 1, 41), normalized=True)
-    clearance_m = walkable.walls.tree.query_nearest(samples.ravel(), return_distance=True, all_matches=False)[1]
-    width_m = np.minimum(shapely.length(lines), 2 * clearance_m.reshape(samples.shape).max(axis=1))
-    return list(map(_Exit, lines, width_m))
 
 
 def _drawn_exits(walkable: Walkable, layer: Features, feedback: Feedback) -> list[_Exit]:
@@ -181,12 +153,7 @@ def _on_scene(walkable: Walkable, line: Shape) -> Shape:
     if not shapely.intersects(walkable.roomy, line):
         gap = np.diff(coordinates(shapely.shortest_line(line, walkable.roomy)))
         line = shifted(np.full(1, line), gap * (1 + 0.01 / norm(gap)))[0]
-    return multiline(_open_parts(walkable, line))
-
-
-def _open_parts(walkable: Walkable, line: Shape) -> Array:
-    parts = single_parts(multiline(shapely.intersection(line, walkable.area)))[0]
-    return np.asarray(parts[shapely.intersects(walkable.roomy, parts)])
+    return multiline(open_parts(walkable, line))
 
 
 def _threshold(walkable: Walkable, line: Shape) -> Shape:

@@ -15,16 +15,22 @@ SAME_NODE_M = 0.005
 DEPTH_M = 1.0  # along each way; short, so that a landing stays clear of the street under a bridge
 
 
-def find_landings(lines: Array, roads: Features) -> tuple[Features, Array]:
-    """The landings, and the point at which each one's ways meet. `roads` holds the fields of each line."""
-    level, width_m = roads.column("level"), roads.column("width")
+def find_landings(ways: Features, leads_to: Array) -> tuple[Features, Array]:
+    """The landings, and the point at which each one's ways meet. A line may name the level that its end leads to."""
+    lines, level, width_m = ways.shapes, ways.column("level"), ways.column("width")
     node, pair = _meetings(lines, level)
     # The landing takes its fields from the way that is further from the ground, and lies on the other's level.
     pair = np.where(np.abs(level[pair[0]]) <= np.abs(level[pair[1]]), pair, pair[::-1])
+    stated = np.flatnonzero(~np.isnan(leads_to) & (leads_to != level))
+    joins_level = np.append(level[pair[1]], leads_to[stated]).astype(int)
+    node = np.hstack([node, coordinates(shapely.get_point(lines[stated], -1))])
+    pair = np.hstack([pair, [stated, stated]])
     half_width_m = width_m[pair].min(axis=0) / 2
     corners = [corner for way in pair for corner in _stub_corners(lines[way], node, half_width_m)]
     patches = shapely.convex_hull(shapely.multipoints(np.stack(corners).transpose(2, 0, 1)))
-    return roads.take(pair[1], patches).with_fields(level=level[pair[0]], joins_level=level[pair[1]]), points(node)
+    landings = ways.take(pair[1], patches)
+    kind = np.where(landings.column("kind") == "steps", "street", landings.column("kind"))  # a landing is flat
+    return landings.with_fields(level=level[pair[0]], joins_level=joins_level, kind=kind), points(node)
 
 
 def _meetings(lines: Array, level: Array) -> tuple[Array, Array]:

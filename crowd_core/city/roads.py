@@ -1,121 +1,122 @@
-"""Step 2.1: road polygons from a skeleton and a width, by vector rotation."""
+"""Step 2.1: road polygons from a skeleton, joined where the map joins them and nowhere else."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import shapely
 
-from ..arrays import Array, dot, left_of, norm, rotated, run_starts, unit
+from ..arrays import Array
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..shapes import LINE, union_by, usable
+from ..shapes import LINE, segments, straight_lines, usable
 from . import tags
 from .abutments import build_abutments
+from .fillers import fill_between_roads
 from .landings import NEAR_MISS_M, find_landings
-
-SHARPEST_MITRE_COS = np.cos(np.radians(100))
-CAP_ANGLES = np.radians([30, 60, 90, 120, 150])
+from .partitions import build_partitions
+from .ribbons import road_polygons
 
 
 def reconstruct_roads(
     skeleton: Features,
     width_field: str | None = None,
     default_width_m: float = tags.DEFAULT_WIDTH_M,
+    class_widths_m: Mapping[str, float] | None = None,
     feedback: Feedback = SILENT,
 ) -> Features:
-    """One polygon for each line, then a landing wherever lines of two levels meet."""
+    """A polygon for each line, or each straight flight of steps; then the landings, then what fills gaps."""
     ways = usable(skeleton, (LINE,), feedback)
     if not len(ways):
         raise InputError(f"Layer '{skeleton.name}' has no roads. Choose a layer with street centre lines.")
     if width_field and not ways.has(width_field):
         raise InputError(f"Layer '{ways.name}' has no field '{width_field}'. Choose the field with the width.")
     width_field = width_field or "width"
-    width_m, is_guessed = tags.way_widths_m(ways, width_field, default_width_m)
+    width_m, is_guessed = tags.way_widths_m(ways, width_field, default_width_m, class_widths_m)
     if len(unread := np.flatnonzero(is_guessed & (ways.texts(width_field) != ""))):
         feedback.warn(
             f"Guessed {len(unread):,} widths that are no single length from 0 to {tags.WIDEST_ROAD_M:g} m. "
             f"The first: {ways.label(unread[0])} has '{ways.texts(width_field)[unread[0]]}'."
         )
-    level = tags.way_levels(ways)
-    feedback.progress(0.2)
-    roads = Features.of(
-        _road_polygons(ways.shapes, width_m / 2, _joined_ends(ways.shapes, level)),
-        level=level,
+    described = Features.of(
+        ways.shapes,
+        level=tags.way_levels(ways),
         kind=tags.way_kinds(ways),
         street=ways.texts("name"),
         width=width_m,
         guessed=is_guessed,
     )
-    feedback.progress(0.8)
-    landings, nodes = find_landings(ways.shapes, roads)
-    shapes = np.concatenate(build_abutments(ways.shapes, roads, landings, nodes))
-    return replace(Features.joined([roads, landings], "roads"), shapes=shapes)
+    leads_to = tags.stated_levels(ways, "joins_level")
+    landings, nodes = find_landings(described, leads_to)
+    centres, way = _in_straight_flights(described, _rise(described, ways.tags("incline"), leads_to))
+    feedback.progress(0.2)
+
+    lines, is_pavement = centres.shapes, (ways.tags("footway") == "sidewalk")[way]
+    roads = replace(centres, shapes=road_polygons(lines, width_m[way] / 2, _round_ends(centres)))
+    feedback.progress(0.4)
+    polygons, patches, abutments = build_abutments(lines, roads, landings, nodes, feedback)
+    roads, landings = replace(roads, shapes=polygons), replace(landings, shapes=patches)
+    roads, partitions = build_partitions(lines, roads, is_pavement, feedback.stage(0.5, 0.7))
+    walls = Features.joined([abutments, partitions], "walls")
+    fillers = fill_between_roads(lines, roads, is_pavement, walls, feedback.stage(0.7, 1))
+    _mark_guesses(roads, feedback)
+    return Features.joined([roads, landings, fillers], "roads")
 
 
-def _joined_ends(lines: Array, level: Array) -> Array:
-    """Whether each line's start and end (2, n) meet a line of the same level.
+def _mark_guesses(roads: Features, feedback: Feedback) -> None:
+    guessed = roads.take(np.flatnonzero(roads.column("guessed")))
+    detail = np.char.mod("Taken as %g m wide.", guessed.column("width"))
+    feedback.mark("guessed width", lambda: guessed.shapes, detail, guessed.column("level"))
+    steps = roads.take(np.flatnonzero((roads.column("kind") == "steps") & np.isnan(roads.column("up_deg"))))
+    reason = "No 'incline' says which end is the top, so they count as going up both ways."
+    feedback.mark("guessed direction of steps", lambda: steps.shapes, reason, steps.column("level"))
 
-    Those ends are rounded, which leaves no notch at a junction. The others are cut square, so a
-    ramp does not reach under its bridge to the street below.
+
+def _ways_at_ends(lines: Array) -> list[Array]:
+    """For the starts and for the ends: pairs (2, n) of a line and another that it meets there."""
+    tree = shapely.STRtree(lines)
+    pairs = [tree.query(shapely.get_point(lines, end), predicate="dwithin", distance=NEAR_MISS_M) for end in (0, -1)]
+    return [pair[:, pair[0] != pair[1]] for pair in pairs]
+
+
+def _rise(ways: Features, incline: Array, leads_to: Array) -> Array:
+    """1 for a line that runs upwards, -1 downwards, else 0: from `incline`, else from the levels at its ends."""
+    level, count = ways.column("level"), len(ways)
+    first, last = (
+        (np.bincount(own, level[other], count) + level) / (np.bincount(own, minlength=count) + 1)
+        for own, other in _ways_at_ends(ways.shapes)
+    )
+    by_levels = np.sign(np.where(np.isnan(leads_to), last - first, leads_to - level))
+    slope = Features.of(ways.shapes, incline=np.char.rstrip(incline.astype(str), "%° ")).loose_numbers("incline")
+    return np.select([(incline == "up") | (slope > 0), (incline == "down") | (slope < 0)], [1, -1], by_levels)
+
+
+def _in_straight_flights(ways: Features, rise: Array) -> tuple[Features, Array]:
+    """Steps cut at their bends, so that each piece has one `up_deg`; and the way that each line came from."""
+    is_steps = ways.column("kind") == "steps"
+    start, end, flight = segments(ways.shapes[is_steps])
+    way = np.append(np.flatnonzero(~is_steps), np.flatnonzero(is_steps)[flight])
+    up_deg, rise = np.full(len(way), np.nan), rise[is_steps][flight]
+    up_deg[(~is_steps).sum() :] = np.where(
+        rise != 0, np.degrees(np.arctan2(*(rise * (end - start)))).round() % 360, np.nan
+    )
+    lines, order = np.append(ways.shapes[~is_steps], straight_lines(start, end)), np.argsort(way, kind="stable")
+    centres = ways.take(way[order], lines[order])
+    return replace(centres, fields={**centres.fields, "up_deg": up_deg[order]}), way[order]
+
+
+def _round_ends(centres: Features) -> Array:
+    """Whether each line's start and end (2, n) meet a line of the same level that is at least as wide.
+
+    Rounding those leaves no notch at a junction. The others are cut square, so that a ramp does not reach
+    under its bridge, and a wide street does not swallow the alley that carries it on.
     """
-    tree, is_joined = shapely.STRtree(lines), np.zeros((2, len(lines)), bool)
-    ends = [shapely.get_point(lines, 0), shapely.get_point(lines, -1)]
-    for joined, end in zip(is_joined, ends):
-        own, other = tree.query(end, predicate="dwithin", distance=NEAR_MISS_M)
-        joined[own[(own != other) & (level[own] == level[other])]] = True
-    is_loop = (shapely.distance(*ends) <= NEAR_MISS_M) & (shapely.get_num_points(lines) > 2)
-    return np.asarray(is_joined | is_loop)
-
-
-def _road_polygons(lines: Array, half_width_m: Array, is_round: Array) -> Array:
-    xy, road = shapely.get_coordinates(lines, return_index=True)
-    is_new = np.append(True, (road[1:] != road[:-1]) | (norm(np.diff(xy, axis=0).T) > 0))
-    xy, road = xy[is_new].T, road[is_new]
-    is_first, is_last = np.append(True, road[1:] != road[:-1]), np.append(road[1:] != road[:-1], True)
-    is_inner = ~is_first & ~is_last
-    is_capped = np.where(is_first, is_round[0, road], np.where(is_last, is_round[1, road], True))
-
-    def stretches(is_cut: Array) -> tuple[Array, Array]:
-        vertex = np.repeat(np.arange(len(road)), 1 + is_cut)  # a cut ends one stretch and starts the next
-        begins = is_first[vertex] | np.append(False, vertex[1:] == vertex[:-1])
-        stretch = np.cumsum(begins) - 1
-        return _ribbons(xy[:, vertex], stretch, half_width_m[road[vertex]], is_capped[vertex]), road[vertex[begins]]
-
-    is_cut = is_inner & _folds(xy, half_width_m[road])
-    ribbons, owner = stretches(is_cut)
-    # A road that runs into itself is built from single segments, which cannot.
-    if len(tangled := owner[~shapely.is_valid(ribbons)]):
-        ribbons, owner = stretches(is_cut | (is_inner & np.isin(road, tangled)))
-    return union_by(ribbons, owner, len(lines))
-
-
-def _folds(xy: Array, half_width_m: Array) -> Array:
-    """Where a mitre would be too long, or would overrun the inner edge of a short segment."""
-    before, after = xy - np.roll(xy, 1, axis=1), np.roll(xy, -1, axis=1) - xy
-    cos = np.clip(dot(unit(before), unit(after)), -0.999, 1)
-    overrun_m = half_width_m * np.sqrt((1 - cos) / (1 + cos))
-    return np.asarray((cos < SHARPEST_MITRE_COS) | (2 * overrun_m > np.minimum(norm(before), norm(after))))
-
-
-def _ribbons(xy: Array, stretch: Array, half_width_m: Array, is_capped: Array) -> Array:
-    """Counter-clockwise polygons: the right edge forwards, a cap, the left edge backwards, a cap."""
-    first = run_starts(stretch)
-    last = np.append(first[1:], len(stretch)) - 1
-    after = unit(np.roll(xy, -1, axis=1) - xy)
-    before = np.roll(after, 1, axis=1)
-    before[:, first], after[:, last] = after[:, first], before[:, last]
-    to_left = half_width_m * left_of(before + after) / (1 + dot(before, after))
-    left_edge, right_edge = xy + to_left, xy - to_left
-
-    def cap(ends: Array, side: int) -> tuple[Array, Array]:
-        ends = ends[is_capped[ends]]
-        arc = rotated(side * to_left[:, ends, None], np.cos(CAP_ANGLES), np.sin(CAP_ANGLES))
-        return (xy[:, ends, None] + arc).reshape(2, -1), np.repeat(stretch[ends], len(CAP_ANGLES))
-
-    outline = [(right_edge, stretch), cap(last, -1), (left_edge[:, ::-1], stretch[::-1]), cap(first, 1)]
-    corners, ring = np.hstack([part[0] for part in outline]), np.hstack([part[1] for part in outline])
-    order = np.argsort(ring, kind="stable")
-    return np.asarray(shapely.polygons(shapely.linearrings(corners.T[order], indices=ring[order])))
+    lines, level, width_m = centres.shapes, centres.column("level"), centres.column("width")
+    is_round = np.zeros((2, len(lines)), bool)
+    for side, (own, other) in zip(is_round, _ways_at_ends(lines)):
+        side[own[(level[own] == level[other]) & (width_m[other] >= width_m[own])]] = True
+    is_closed = shapely.distance(shapely.get_point(lines, 0), shapely.get_point(lines, -1)) <= NEAR_MISS_M
+    return np.asarray(is_round | (is_closed & (shapely.get_num_points(lines) > 2)))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import shapely
@@ -11,13 +13,16 @@ from ..arrays import Array, whole_or_none
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..shapes import LINE, POLYGON, single_parts, touching_union, usable
+from ..shapes import LINE, POLYGON, grown, single_parts, touching_union, usable
 from . import tags
 from .buildings import footprints_of, stands_on_ground
+from .fillers import LAP_M, SLIVER_M, as_fillers, find_slivers, marked_slivers
+from .heights import HIGHEST_M, with_heights
+from .middles import PASSAGE_WIDTH_M, middles_of
 
-PASSAGE_WIDTH_M = 2.0  # of a road's middle, which no footprint closes
 LINE_OBSTACLE_WIDTH_M = 0.2
 NEARBY_M = 200.0
+CRACK_M = 0.03
 
 
 def build_scene(
@@ -32,35 +37,109 @@ def build_scene(
     if not given:
         raise InputError("There is nothing to walk on. Give road polygons, areas, or both.")
     ground = Features.joined([_described(usable(layer, (POLYGON,), feedback), kind) for layer, kind in given], "scene")
-    level, joins_level = ground.column("level"), ground.loose_numbers("joins_level")
-    shapes, middles = ground.shapes.copy(), _middles(ground)
+    ground = Features.joined([ground, _described(_slivers_round_areas(ground, feedback), "street")], "scene")
+    middles = middles_of(ground)
     feedback.progress(0.2)
 
     if buildings is not None:
-        footprints = footprints_of(buildings, feedback)
-        rows = np.flatnonzero((level == 0) & np.isnan(joins_level) & (ground.column("kind") != "passage"))
-        built_on = touching_union(shapes[rows], footprints.shapes[stands_on_ground(footprints)])
-        shapes[rows] = shapely.difference(shapes[rows], shapely.difference(built_on, middles[rows]))
-    feedback.progress(0.7)
-
+        ground = _less_buildings(ground, middles, footprints_of(buildings, feedback), feedback)
+    feedback.progress(0.6)
+    blocks = all_obstacles(obstacles, feedback)
     for layer in obstacles:
-        blocks = obstacle_polygons(layer, feedback)
-        if len(blocks) and not shapely.STRtree(shapes).query(blocks.shapes, "dwithin", NEARBY_M).size:
+        if layer.is_drawn().any() and not shapely.STRtree(ground.shapes).query(layer.shapes, "dwithin", NEARBY_M).size:
             feedback.warn(f"No obstacle of layer '{layer.name}' is near the scene. Check the layer's CRS.")
-        block_level = tags.levels_or_ground(blocks)
-        for number in np.unique(block_level):
-            rows = np.flatnonzero((level == number) | (joins_level == number))
-            blocked = touching_union(shapes[rows], blocks.shapes[block_level == number])
-            shapes[rows] = shapely.difference(shapes[rows], blocked)
+    ground = _less_obstacles(ground, blocks, feedback)
+    feedback.progress(0.8)
 
-    pieces, rows = single_parts(shapes, POLYGON)
-    # A scrap of a guessed width that lies behind a wall or a house is not part of the street.
-    is_scrap = ground.column("guessed")[rows] & ~shapely.intersects(pieces, middles[rows])
-    is_scrap &= ~shapely.is_empty(middles[rows])
-    if is_scrap.all():
+    scene = _without_scraps(ground, middles, feedback)
+    if not len(scene):
         names = " and ".join(f"'{layer.name}'" for layer, _ in given)
         raise InputError(f"No walkable area is left of {names}. Check that it has polygons which nothing covers.")
-    return ground.take(rows[~is_scrap], pieces[~is_scrap])
+    scene = with_heights(_steps_less_streets(scene))
+    fields = {key: values for key, values in scene.fields.items() if key != "filler"}
+    return replace(scene, fields={**fields, "on_water": _is_on_water(scene, blocks)})
+
+
+def _slivers_round_areas(ground: Features, feedback: Feedback) -> Features:
+    """Between an area and a road. Two areas may be rooms with a wall between, so there only cracks are closed."""
+    level, is_road = ground.column("level"), ground.column("width") > 0
+    is_area = ~is_road & ~ground.column("filler") & np.isnan(ground.loose_numbers("joins_level"))
+    parts = [as_fillers(np.empty(0, object), level[:0])]
+    for number in np.unique(level[is_area]):
+        areas, roads = (ground.shapes[(level == number) & which] for which in (is_area, is_road))
+        rims = grown(areas, 2 * SLIVER_M, join_style="mitre")
+        slivers = [find_slivers(areas, CRACK_M)]
+        for area, rim, near in zip(areas, rims, touching_union(rims, roads)):
+            if not near.is_empty:
+                gaps = find_slivers(np.array([area, shapely.intersection(near, rim)], object), SLIVER_M)
+                slivers.append(gaps[shapely.intersects(gaps, area)])
+        parts.append(as_fillers(marked_slivers(np.concatenate(slivers), number, feedback), number))
+    return Features.joined(parts, "fillers")
+
+
+def _less_buildings(ground: Features, middles: Array, footprints: Features, feedback: Feedback) -> Features:
+    is_open = (ground.column("level") == 0) & np.isnan(ground.loose_numbers("joins_level"))
+    rows, shapes = np.flatnonzero(is_open & (ground.column("kind") != "passage")), ground.shapes.copy()
+    built_on = touching_union(shapes[rows], footprints.shapes[stands_on_ground(footprints)])
+    rows, built_on = rows[~shapely.is_empty(built_on)], built_on[~shapely.is_empty(built_on)]
+    before, level = shapes[rows], ground.column("level")[rows]
+    shapes[rows] = shapely.difference(before, shapely.difference(built_on, middles[rows]))
+    feedback.mark("narrowed", lambda: shapely.difference(before, shapes[rows]), "A building stands here.", level)
+    detail = f"A way runs through a building with no tag that says so. Up to {PASSAGE_WIDTH_M:g} m stay open."
+    feedback.mark("passage kept", lambda: shapely.intersection(built_on, shapes[rows]), detail, level)
+    return replace(ground, shapes=shapes)
+
+
+def _less_obstacles(ground: Features, blocks: Features, feedback: Feedback) -> Features:
+    level, joins_level, shapes = ground.column("level"), ground.loose_numbers("joins_level"), ground.shapes.copy()
+    for number in np.unique(blocks.column("level")):
+        rows = np.flatnonzero((level == number) | (joins_level == number))
+        blocked = touching_union(shapes[rows], blocks.shapes[blocks.column("level") == number])
+        rows, blocked = rows[~shapely.is_empty(blocked)], blocked[~shapely.is_empty(blocked)]
+        feedback.mark("narrowed", partial(shapely.intersection, shapes[rows], blocked), "An obstacle is here.", number)
+        shapes[rows] = shapely.difference(shapes[rows], blocked)
+    return replace(ground, shapes=shapes)
+
+
+def _without_scraps(ground: Features, middles: Array, feedback: Feedback) -> Features:
+    """A scrap of a guessed width or of a filler that lies behind a wall or a house is not part of the street."""
+    shapes, rows = single_parts(ground.shapes, POLYGON)
+    pieces, middles = ground.take(rows, shapes), middles[rows]
+    is_scrap = pieces.column("guessed") & ~shapely.intersects(shapes, middles) & ~shapely.is_empty(middles)
+    is_filler, level = pieces.column("filler"), pieces.column("level")
+    real, fillers = np.flatnonzero(~is_scrap & ~is_filler), np.flatnonzero(is_filler)
+    filler, neighbour = shapely.STRtree(shapes[real]).query(shapes[fillers], predicate="intersects")
+    is_scrap[np.delete(fillers, filler[level[fillers[filler]] == level[real[neighbour]]])] = True
+    detail = "Part of a guessed width, beyond a wall or a building."
+    feedback.mark("left out", lambda: shapes[is_scrap], detail, level[is_scrap])
+    return pieces.take(np.flatnonzero(~is_scrap))
+
+
+def _steps_less_streets(scene: Features) -> Features:
+    """Steps are mapped up to a street's centre line, but they end at its edge."""
+    level, is_road, shapes = scene.column("level"), scene.column("width") > 0, scene.shapes.copy()
+    is_road &= np.isnan(scene.loose_numbers("joins_level"))
+    is_steps = is_road & (scene.column("kind") == "steps")
+    for number in np.unique(level[is_steps]):
+        rows = np.flatnonzero(is_steps & (level == number))
+        flat = touching_union(shapes[rows], shapes[is_road & ~is_steps & (level == number)])
+        shapes[rows] = shapely.difference(shapes[rows], grown(flat, -LAP_M, join_style="mitre"))
+    shapes, rows = single_parts(shapes, POLYGON)
+    return scene.take(rows, shapes)
+
+
+def _is_on_water(scene: Features, blocks: Features) -> Array:
+    """Whether most of each polygon is over water or at its very edge: a pier, a bridge, a quayside path."""
+    banks = grown(blocks.shapes[blocks.column("kind") == "water"], PASSAGE_WIDTH_M)
+    wet_m2 = shapely.area(shapely.intersection(scene.shapes, touching_union(scene.shapes, banks)))
+    return np.asarray(wet_m2 > shapely.area(scene.shapes) / 2)
+
+
+def all_obstacles(layers: Sequence[Features], feedback: Feedback = SILENT) -> Features:
+    """Those of several layers as one layer of polygons, with their `level` and `kind`."""
+    parts = [obstacle_polygons(layer, feedback) for layer in [Features.of([]), *layers]]
+    described = [Features.of(part.shapes, level=tags.levels_or_ground(part), kind=part.tags("kind")) for part in parts]
+    return Features.joined(described, "obstacles")
 
 
 def obstacle_polygons(obstacles: Features, feedback: Feedback = SILENT) -> Features:
@@ -68,7 +147,7 @@ def obstacle_polygons(obstacles: Features, feedback: Feedback = SILENT) -> Featu
     blocks = usable(obstacles, (LINE, POLYGON), feedback)
     shapes, is_line = blocks.shapes.copy(), shapely.get_dimensions(blocks.shapes) == LINE
     width_m = np.nan_to_num(blocks.lengths_m("width"), nan=LINE_OBSTACLE_WIDTH_M)
-    shapes[is_line] = shapely.buffer(
+    shapes[is_line] = grown(
         shapes[is_line], width_m[is_line] / 2, cap_style="square", join_style="mitre", mitre_limit=2
     )
     return blocks.take(np.arange(len(blocks)), shapes)
@@ -77,27 +156,18 @@ def obstacle_polygons(obstacles: Features, feedback: Feedback = SILENT) -> Featu
 def _described(polygons: Features, default_kind: str) -> Features:
     level, kind, street = tags.stated_levels(polygons), polygons.tags("kind"), polygons.texts("street")
     joins_level = tags.stated_levels(polygons, "joins_level")
+    tagged = tags.way_kinds(polygons)
     return Features.of(
         polygons.shapes,
         level=np.where(np.isnan(level), tags.way_levels(polygons), level).astype(int),
         joins_level=whole_or_none(joins_level),
-        kind=np.where(kind == "", default_kind, kind),
+        kind=np.select(
+            [np.isin(kind, tags.STEPS), kind != "", tagged != "street"], ["steps", kind, tagged], default_kind
+        ),
         street=np.where(street == "", polygons.texts("name"), street),
         width=polygons.lengths_m("width") if default_kind == "street" else np.nan,
         guessed=tags.is_yes(polygons, "guessed"),
+        up_deg=polygons.numbers("up_deg", 0, 360),
+        z_m=polygons.numbers("z_m", -HIGHEST_M, HIGHEST_M),
+        filler=tags.is_yes(polygons, "filler"),
     )
-
-
-def _middles(ground: Features) -> Array:
-    """The strip along the centre line of each road; empty for a polygon with no width."""
-    width_m, is_landing = ground.column("width"), ~np.isnan(ground.loose_numbers("joins_level"))
-    middles = np.full(len(ground), shapely.Polygon())
-    rows = np.flatnonzero((width_m > 0) & ~is_landing)
-    shapes = ground.shapes[rows]
-    inset_m = np.maximum(width_m[rows] - PASSAGE_WIDTH_M, 0) / 2
-    # Shrinking a road also draws back its square ends, so the stretch next to a landing or a square is put back.
-    mouths = shapely.buffer(
-        touching_union(shapes, ground.shapes[is_landing | np.isnan(width_m)]), inset_m, join_style="mitre"
-    )
-    middles[rows] = shapely.union(shapely.buffer(shapes, -inset_m, join_style="mitre"), mouths)
-    return middles

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ..arrays import Array
@@ -25,6 +27,8 @@ LANE_WIDTH_M = 3.0
 WIDEST_ROAD_M = 200.0
 FARTHEST_LEVEL = 200
 FARTHEST_LAYER = 20  # a greater `layer` is something else, such as the name that merging layers puts there
+LEVEL_HEIGHT_M = 4.0
+STEPS = ["steps", "stairs", "stair", "staircase"]
 NO = ["", "no", "n", "false", "f", "0", "0.0", "none", "null", "-", "nein", "non", "nee", "nej", "nie", "não", "ei"]
 
 
@@ -45,7 +49,8 @@ def levels_or_ground(features: Features) -> Array:
 
 def way_kinds(ways: Features) -> Array:
     is_passage = ways.tags("tunnel") == "building_passage"
-    tests = [ways.tags("highway") == "steps", is_yes(ways, "bridge"), is_passage, is_yes(ways, "tunnel")]
+    is_steps = (ways.tags("highway") == "steps") | np.isin(ways.tags("kind"), STEPS)
+    tests = [is_steps, is_yes(ways, "bridge"), is_passage, is_yes(ways, "tunnel")]
     kinds = np.select([*tests, is_yes(ways, "covered")], ["steps", "bridge", "passage", "tunnel", "passage"], "street")
     return kinds.astype(object)
 
@@ -58,12 +63,30 @@ def way_levels(ways: Features) -> Array:
     return np.select([layer != 0, is_yes(ways, "bridge"), is_tunnel], [layer, 1, -1], 0).astype(int)
 
 
-def way_widths_m(ways: Features, width_field: str, default_width_m: float) -> tuple[Array, Array]:
+def read_class_widths_m(table: Features) -> dict[str, float]:
+    """From a table of `highway` and `width`. Rows with nothing in them are skipped."""
+    table = table.take(np.flatnonzero((table.texts("highway") != "") | (table.texts("width") != "")))
+    names, width_m = table.tags("highway"), table.lengths_m("width")
+    for row in np.flatnonzero((names == "") | ~(width_m <= WIDEST_ROAD_M))[:1]:
+        raise InputError(f"{table.label(row, 'Row')} needs a class, and a width above 0 and up to {WIDEST_ROAD_M:g} m.")
+    if len(set(names)) < len(names):
+        raise InputError(f"A class has two rows in '{table.name}'. Keep one.")
+    return dict(zip(names, width_m))
+
+
+def way_widths_m(
+    ways: Features,
+    width_field: str = "width",
+    default_width_m: float = DEFAULT_WIDTH_M,
+    class_widths_m: Mapping[str, float] | None = None,
+) -> tuple[Array, Array]:
     """Widths from the field, else lanes, else the class, else the default; and which were guessed."""
     if not 0 < default_width_m <= WIDEST_ROAD_M:
         raise InputError(f"The default width must be above 0 and at most {WIDEST_ROAD_M:g} m.")
     classes, which = np.unique(ways.tags("highway").astype(str), return_inverse=True)
-    guess_m = np.array([CLASS_WIDTHS_M.get(name, default_width_m) for name in classes])[which]
+    guess_m = np.array([{**CLASS_WIDTHS_M, **(class_widths_m or {})}.get(name, default_width_m) for name in classes])[
+        which
+    ]
     by_lanes_m = ways.loose_numbers("lanes") * LANE_WIDTH_M
     guess_m = np.where((by_lanes_m > 0) & (by_lanes_m <= WIDEST_ROAD_M), by_lanes_m, guess_m)
     stated_m = ways.lengths_m(width_field)

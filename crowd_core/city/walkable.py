@@ -11,26 +11,34 @@ from functools import cached_property
 
 import numpy as np
 import shapely
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Array, run_starts
 from ..body import STANDING_CLEARANCE_M
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
+from ..region import Region
 from ..shapes import (
     POLYGON,
     Shape,
     coordinates,
+    grown,
     multipolygon,
     points,
     polygon_union,
     rings,
     segments,
     shifted,
+    single_parts,
     straight_lines,
     usable,
 )
 from . import tags
+from .flights import with_flights
+from .heights import Relief
+from .steps import Steps
 from .walls import Walls
 
 WIDEST_SCENE_M = 40_000.0  # float32 steps by 2 mm at 20 km from the centre
@@ -59,15 +67,16 @@ class Walkable:
         self._world_surroundings = shapely.box(*(low - FARTHEST_SNAP_M), *(high + FARTHEST_SNAP_M))
         shapely.prepare(self._world_surroundings)
 
+        scene = with_flights(scene, feedback)
         level, joins_level = tags.levels_or_ground(scene), tags.stated_levels(scene, "joins_level")
         joining = np.flatnonzero(~np.isnan(joins_level) & (joins_level != level))
         rows = np.append(np.arange(len(scene)), joining)  # a landing is walkable on both its levels
         self.levels, sheet = np.unique(np.append(level, joins_level[joining]).astype(int), return_inverse=True)
-        self.pieces = scene.take(rows, self.to_atlas(scene.shapes[rows], sheet))
+        self.pieces, self._piece_sheet = scene.take(rows, self.to_atlas(scene.shapes[rows], sheet)), sheet
 
-        grown = shapely.buffer(self.pieces.shapes, CRACK_M, join_style="mitre", mitre_limit=2)
+        sealed = grown(self.pieces.shapes, CRACK_M, join_style="mitre", mitre_limit=2)
         feedback.progress(0.2)
-        self.area = shapely.simplify(polygon_union(grown), STRAIGHTEN_M)
+        self.area = shapely.simplify(polygon_union(sealed), STRAIGHTEN_M)
         if self.area.area > LARGEST_AREA_M2:
             raise InputError(
                 f"Layer '{scene.name}' has {self.area.area / 1e6:,.0f} km² of walkable area; the limit is "
@@ -78,6 +87,7 @@ class Walkable:
         if self.roomy.is_empty:
             raise InputError(f"Nothing in layer '{scene.name}' is wide enough for a person. Check its CRS and widths.")
         shapely.prepare([self.area, self.roomy])
+        self.in_area, self.in_room = Region(self.area).covers, Region(self.roomy).covers
 
         # Each landing twice, once from either side: where one can stand on it, and the sheet that it leads to.
         sides = np.append(joining, np.arange(len(scene), len(rows)))
@@ -89,6 +99,14 @@ class Walkable:
     @cached_property
     def walls(self) -> Walls:
         return Walls(self.area)
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps(self.pieces)
+
+    @cached_property
+    def relief(self) -> Relief:
+        return Relief(self.pieces, self._piece_sheet, self.levels)
 
     def atlas_xy(self, local_xy: Array, sheet: Array) -> Array:
         xy = local_xy.astype(float)
@@ -109,6 +127,9 @@ class Walkable:
 
     def to_world(self, atlas_shapes: Array) -> Array:
         return np.asarray(shapely.transform(atlas_shapes, lambda xy: self.world_xy(xy.T).T))
+
+    def level_of(self, atlas_shapes: Array) -> Array:
+        return np.asarray(self.levels[self.sheet_of(shapely.bounds(atlas_shapes)[:, :2].T)])
 
     def near_part(self, world_shapes: Array) -> Array:
         """Shapes cut to the scene's surroundings, so that none reaches from one sheet onto the next."""
@@ -134,7 +155,10 @@ class Walkable:
         for sheet in np.argsort(np.abs(self.levels), kind="stable"):
             rows = np.flatnonzero(is_near & (best_m > 0) & (np.isnan(level) | (level == self.levels[sheet])))
             shapes = self.to_atlas(world_shapes[rows], np.full(len(rows), sheet))
-            distance_m = np.where(shapely.intersects(self.area, shapes), 0, np.inf)
+            is_on, is_point = np.zeros(len(rows), bool), shapely.get_type_id(shapes) == shapely.GeometryType.POINT
+            is_on[is_point] = self.in_area(coordinates(shapes[is_point]))
+            is_on[~is_point] = shapely.intersects(self.area, shapes[~is_point])
+            distance_m = np.where(is_on, 0, np.inf)
             outside = np.flatnonzero(distance_m)
             (found, _), gap_m = self.walls.tree.query_nearest(shapes[outside], within_m, True, all_matches=False)
             distance_m[outside[found]] = gap_m
@@ -144,11 +168,19 @@ class Walkable:
 
     def nearest_standing_place(self, atlas_xy: Array) -> Array:
         xy = atlas_xy.copy()
-        if len(tight := np.flatnonzero(~shapely.intersects_xy(self.roomy, *xy))):
+        if len(tight := np.flatnonzero(~self.in_room(xy))):
             spots = points(xy[:, tight])
             rim = self._rim.geometries[self._rim.nearest(spots)]
             xy[:, tight] = coordinates(shapely.shortest_line(rim, spots))[:, ::2]
         return xy
+
+    def networks(self, area: Shape) -> tuple[Array, Array]:
+        """The single parts of some of the walkable area, and for each a number that it shares with those it joins."""
+        parts, pairs = single_parts(area, POLYGON)[0], len(self.landings) // 2
+        landing, part = shapely.STRtree(self.landings).query(parts, predicate="intersects")[::-1]
+        count, twins = len(parts) + pairs, len(parts) + landing % max(pairs, 1)
+        links = csr_matrix((np.ones(len(part)), (part, twins)), (count, count))
+        return parts, connected_components(links, directed=False)[1][: len(parts)]
 
     def field_at(self, atlas_shapes: Array, key: str) -> Array:
         """A text field of the scene under each shape: that of the smallest polygon which has one, else ""."""

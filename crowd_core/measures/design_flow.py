@@ -17,9 +17,10 @@ from ..arrays import Array, cross, from_segment, norm, ragged_range, slices
 from ..city.walkable import Walkable
 from ..feedback import SILENT, Feedback
 from ..run.result import Result
-from ..shapes import straight_lines
+from ..shapes import coordinates, straight_lines
 
 BOUNDARY_LAYER_M = 0.15
+STEPS_SHARE = 1.01 / 1.3  # SFPE handbook: risers of 178 mm and treads of 279 mm, against a corridor
 WIDEST_GAP_M = 25.0
 GAPS_PER_CORNER = 3
 TIME_STEPS = 48
@@ -62,6 +63,8 @@ def clearance_at_design_flow(result: Result, feedback: Feedback = SILENT) -> Des
     counts = np.abs(np.vstack([(by_exit @ loads).toarray(), through.toarray()])[:, ::-1].cumsum(axis=1)[:, ::-1])
     width_m = np.append(routes.exits.width_m, shapely.length(gaps))
     capacity_per_s = result.settings.design_flow_per_m_s * (width_m - 2 * BOUNDARY_LAYER_M)
+    middles = coordinates(shapely.centroid(np.append(routes.exits.lines, gaps)))
+    capacity_per_s[routes.walkable.steps.climb(middles, middles) != 0] *= STEPS_SHARE
     time_s = ((times_s + (counts - 1) / capacity_per_s[:, None]) * (counts > 0)).max(axis=1)
     worst, exit_count = time_s.argmax(), len(routes.exits.names)
     if time_s[worst] <= times_s[-1] + 1:
@@ -109,7 +112,7 @@ def _gaps(walkable: Walkable, feedback: Feedback) -> tuple[Array, Array]:
         rows = np.flatnonzero(
             (cross(along, span) > 0.3 * norm(along) * norm(span)) & (norm(span) > 2 * BOUNDARY_LAYER_M)
         )
-        rows = rows[shapely.contains_xy(walkable.roomy, *(here + span / 2)[:, rows])]
+        rows = rows[walkable.in_room((here + span / 2)[:, rows])]
         rows = rows[np.lexsort((norm(span[:, rows]), corner[rows]))]
         rows = rows[ragged_range(np.bincount(corner[rows]))[1] < GAPS_PER_CORNER]
         found.append(np.stack([here[:, rows], (here + span)[:, rows]]))

@@ -8,7 +8,8 @@ import shapely
 from ..city import tags
 from ..features import Features
 from ..people.crowd import SNAP_M
-from ..run.result import EVACUATED, INSIDE, UNPLACED, UNREACHABLE, Ending, Result
+from ..people.doors import FRONT
+from ..run.result import EVACUATED, INSIDE, STAYED, UNPLACED, UNREACHABLE, Ending, Result
 from .design_flow import DesignClearance, clearance_at_design_flow
 
 
@@ -39,9 +40,11 @@ def _who_got_out(result: Result) -> str:
 
 def _who_did_not(result: Result) -> str:
     why = "at the time limit" if result.ending is Ending.TIME_LIMIT else "because nobody was making progress"
+    shut_in = int((result.crowd.is_shut_in & (result.status == UNREACHABLE)).sum())
     reasons = {
         INSIDE: f"still inside when the run stopped {why} ({clock(result.end_s)})",
-        UNREACHABLE: "with no way to an exit",
+        STAYED: "who stayed",
+        UNREACHABLE: "with no way to an exit" + (f" ({shut_in:,} of them shut in buildings)" if shut_in else ""),
         UNPLACED: f"with no walkable place on their level within {SNAP_M:g} m of their start",
     }
     left = [f"{count:,} {reason}" for status, reason in reasons.items() if (count := result.count(status))]
@@ -63,7 +66,10 @@ def _assumptions(result: Result) -> str:
     share = _guessed_share(result.routes.walkable.world_scene)
     widths = f"guessed widths for {max(share, 0.01):.0%} of the streets' length" if share else "the widths as given"
     literal = " They come from the literal equations, which overstate capacity." if result.settings.is_literal else ""
-    return f"These times assume {delay}, and {widths}.{literal}"
+    crowd = result.crowd
+    guessed = len(np.unique(crowd.door[crowd.people.tags("way_out") == FRONT]))
+    doors = f" {guessed:,} buildings have no known entrance, and empty through one door." if guessed else ""
+    return f"These times assume {delay}, and {widths}.{doors}{literal}"
 
 
 def _guessed_share(scene: Features) -> float:

@@ -58,6 +58,7 @@ class Motion:
             walkers, routes.walkable, self._walls, bodies.neighbour_count, bodies.neighbour_range_m
         )
         self._steering.steer(walkers, self._neighbours.crowding, self._blocked(walkers))
+        self._feel_steps(walkers)
         if not self._behaviour.is_literal:
             self._behaviour.counterflow.review(walkers, self._neighbours, routes.exit[walkers.goal])
         self._behaviour.model.review(walkers, routes.walkable)
@@ -84,6 +85,17 @@ class Motion:
         walls.slide(move)
         move = capped(move, longest_m)
         return np.asarray(move * np.minimum(bodies.allowed_share(move), walls.allowed_share(move)))
+
+    def _feel_steps(self, walkers: Walkers) -> None:
+        routes = self._steering.routes
+        walkers.free_speed_mps[:] = walkers.flat_speed_mps
+        if len(rows := np.flatnonzero(routes.near_steps[walkers.goal])):
+            # Where they will be halfway to the next review.
+            xy = walkers.xy.take(rows, 1) + walkers.velocity.take(rows, 1) * (self._review_s / 2)
+            xy = routes.walkable.atlas_xy(xy, walkers.sheet[rows])
+            walkers.free_speed_mps[rows] *= routes.stairs.speed_share(
+                routes.walkable.steps, xy, walkers.heading[:, rows]
+            )
 
     def _blocked(self, walkers: Walkers) -> Array:
         """Who is up against a wall, and either heads straight into it or, now and then, is getting nowhere."""

@@ -16,7 +16,8 @@ class Walkers(Course):
 
     person: Array  # the row in the crowd
     velocity: Array  # (2, n)
-    free_speed_mps: Array
+    flat_speed_mps: Array
+    free_speed_mps: Array  # where they are now
     top_speed_mps: Array
     traits: Array  # (2, n): two factors round 1, by which a model makes its constants each person's own
     group: Array  # or -1

@@ -7,22 +7,26 @@ from dataclasses import dataclass, field
 import numpy as np
 import shapely
 
-from ..arrays import Array, norm
+from ..arrays import Array, norm, ragged_range
+from ..body import SIGHT_CLEARANCE_M
 from ..city import tags
 from ..city.exits import Exits
 from ..city.walkable import Walkable
 from ..constants import Constants, constant
 from ..errors import InputError
 from ..features import Features
-from ..shapes import POINT, coordinates, single_parts
+from ..shapes import POINT, coordinates, shifted, single_parts
 from .delays import LATEST_DEPARTURE_S, Delay
+from .doors import ENTRANCE, FRONT, NO_WAY
 from .groups import STRANGERS, highest_in_group, read_groups
+from .housing import Housing
 from .profiles import PROFILES, SPEED_RANGE_MPS, WIDEST_SD_MPS, Profile, draw_profiles, truncated_normal
 from .sources import check_head_count
 from .streams import Stream, random_stream
 
 SNAP_M = 50.0
 ON_THE_SPOT_M = 0.5
+FARTHEST_APPROACH_M = 10_000.0
 TRAIT_RANGE = (0.3, 3.0)
 
 
@@ -40,6 +44,18 @@ class Population(Constants):
         0.26, "SPEED_SD", "Spread of speeds", "m/s", (0, WIDEST_SD_MPS),
         "The standard deviation of a truncated normal distribution. From Weidmann 1993.",
     )  # fmt: skip
+    stay_share: float = constant(
+        0.0,
+        "STAY_SHARE",
+        "Share who stay",
+        "",
+        (0, 1),
+        "From 0 to 1, for people with no 'stay_share'. They never set off.",
+    )
+    door_flow_per_m_s: float = constant(
+        1.3, "DOOR_FLOW", "Flow at a building's door", "persons/m/s", (0.1, 5),
+        "Over its full width. The design flow of the SFPE handbook.",
+    )  # fmt: skip
     trait_spread: float = constant(
         0.1, "TRAIT_SPREAD", "Spread of personal constants", "", (0, 0.5),
         "The relative standard deviation of each person's w and a_max (RVO), or A and B (Boids). Our choice.",
@@ -50,6 +66,8 @@ class Population(Constants):
 class Crowd:
     people: Features  # one point each, as asked for
     is_placed: Array
+    is_shut_in: Array  # in a building with no way to a street
+    stays: Array
     xy: Array  # (2, n) in the atlas: where each steps onto the scene
     asked_xy: Array  # where each was put; it may be off the scene
     profile: Array  # names
@@ -59,7 +77,9 @@ class Crowd:
     relation: Array
     exit: Array  # the first exit of the name that they are bound for, or -1
     delay_s: Array
-    ready_s: Array  # the delay, and the walk to the scene from a start beside it
+    ready_s: Array  # the delay, the turn at a door, and the walk to the scene from a start beside it
+    door: Array  # from 0, or -1
+    door_gap_s: Array  # by door: between two people
 
 
 def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Population, seed: int) -> Crowd:
@@ -79,12 +99,20 @@ def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Po
     traits = truncated_normal(ones, population.trait_spread * ones, TRAIT_RANGE, rng).reshape(-1, 2).T
 
     asked_xy, xy, approach_m = _starts(walkable, people)
-    is_placed = approach_m <= SNAP_M + ON_THE_SPOT_M
+    is_shut_in, stays = people.tags("way_out") == NO_WAY, _stayers(people, group, population.stay_share, seed)
+    is_placed = (approach_m <= SNAP_M + ON_THE_SPOT_M) | is_shut_in
+    door, door_m = _read_doors(people)
+    rows = np.flatnonzero((door >= 0) & is_placed)
+    approach_m[rows] = np.nan_to_num(people.numbers("approach_m", 0, FARTHEST_APPROACH_M))[rows]
+    xy[:, rows] = _across_door(walkable, xy[:, rows], door_m[door[rows]], random_stream(seed, Stream.DOORS))
     delay_s = _delays_s(people, group, population.delay, random_stream(seed, Stream.DELAYS))
-    approach_s = np.where(is_placed & (approach_m > ON_THE_SPOT_M), approach_m, 0) / speed_mps
+    approach_s = np.where(is_placed & ~is_shut_in & (approach_m > ON_THE_SPOT_M), approach_m, 0) / speed_mps
+    door_gap_s = 1 / (population.door_flow_per_m_s * door_m)
     return Crowd(
         people=people,
         is_placed=is_placed,
+        is_shut_in=is_shut_in,
+        stays=stays,
         xy=xy,
         asked_xy=asked_xy,
         profile=np.array([p.name for p in profiles], object)[profile],
@@ -94,20 +122,62 @@ def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Po
         relation=relation,
         exit=_assigned_exits(people, group, exits),
         delay_s=delay_s,
-        ready_s=highest_in_group(delay_s + approach_s, group),
+        ready_s=_in_turn(highest_in_group(delay_s + approach_s, group), np.where(stays, -1, door), door_gap_s),
+        door=door,
+        door_gap_s=door_gap_s,
     )
 
 
 def _starts(walkable: Walkable, people: Features) -> tuple[Array, Array, Array]:
     """The place asked for, the nearest place to stand, and the distance; infinite if none is within reach."""
     rows = np.flatnonzero(people.is_drawn())
-    sheet = walkable.locate(people.shapes[rows], tags.stated_levels(people)[rows], SNAP_M)
+    to_street = np.nan_to_num(
+        [people.numbers(key, -FARTHEST_APPROACH_M, FARTHEST_APPROACH_M) for key in ("street_dx", "street_dy")]
+    )
+    entries = shifted(people.shapes, to_street) if to_street.any() else people.shapes
+    sheet = walkable.locate(entries[rows], tags.stated_levels(people)[rows], SNAP_M)
+    sheet[people.tags("way_out")[rows] == NO_WAY] = np.abs(walkable.levels).argmin()
     rows, sheet = rows[sheet >= 0], sheet[sheet >= 0]
     (asked_xy, xy), approach_m = np.zeros((2, 2, len(people))), np.full(len(people), np.inf)
     asked_xy[:, rows] = walkable.atlas_xy(coordinates(people.shapes[rows]) - walkable.origin, sheet)
-    xy[:, rows] = walkable.nearest_standing_place(asked_xy[:, rows])
-    approach_m[rows] = norm(xy[:, rows] - asked_xy[:, rows])
+    xy[:, rows] = walkable.nearest_standing_place(asked_xy[:, rows] + to_street[:, rows])
+    approach_m[rows] = norm(xy[:, rows] - asked_xy[:, rows] - to_street[:, rows])
     return asked_xy, xy, approach_m
+
+
+def _read_doors(people: Features) -> tuple[Array, Array]:
+    """Each person's door from 0, or -1; and the width of each door."""
+    rows = np.flatnonzero(np.isin(people.tags("way_out"), [ENTRANCE, FRONT]))
+    leavers, door = people.take(rows), np.full(len(people), -1)
+    _, first, door[rows] = np.unique(leavers.texts("door").astype(str), return_index=True, return_inverse=True)
+    return door, np.nan_to_num(leavers.lengths_m("door_m")[first], nan=Housing.door_width_m)
+
+
+def _across_door(walkable: Walkable, xy: Array, door_m: Array, rng: np.random.Generator) -> Array:
+    """Places spread over the width of each person's door, so that several can step out abreast."""
+    spread = walkable.nearest_standing_place(xy + rng.uniform(-0.5, 0.5, xy.shape) * door_m)
+    return np.where(walkable.walls.is_clear(xy, spread, SIGHT_CLEARANCE_M), spread, xy)
+
+
+def _in_turn(ready_s: Array, door: Array, gap_s: Array) -> Array:
+    """The times at which people have passed their door, one after the other."""
+    rows = np.flatnonzero(door >= 0)
+    rows, turn_s = rows[np.lexsort((ready_s[rows], door[rows]))], ready_s.copy()
+    behind_s = ragged_range(np.bincount(door[rows]))[1] * gap_s[door[rows]]
+    apart_s = door[rows] * (ready_s.max() + behind_s.max(initial=0) + 1)  # keeps the running maximum within each door
+    turn_s[rows] = np.maximum.accumulate(ready_s[rows] - behind_s + apart_s) + behind_s - apart_s
+    return turn_s
+
+
+def _stayers(people: Features, group: Array, default_share: float, seed: int) -> Array:
+    """As near to each share as whole people come. A group stays or goes as one."""
+    share, rng = (
+        np.nan_to_num(people.numbers("stay_share", 0, 1), nan=default_share),
+        random_stream(seed, Stream.STAYING),
+    )
+    order, stays = np.lexsort((rng.random(len(share)), share)), np.empty(len(share), bool)
+    stays[order] = np.diff(np.floor(np.cumsum(share[order]) + 0.5), prepend=0) > 0
+    return stays[highest_in_group(np.arange(len(share)), group)]
 
 
 def _delays_s(people: Features, group: Array, delay: Delay, rng: np.random.Generator) -> Array:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 from scipy.special import factorial
 
 from ..arrays import Array, ragged_range, run_starts
@@ -14,6 +13,7 @@ from ..city.walkable import Walkable
 from ..constants import Constants, constant
 from ..errors import InputError
 from ..features import Features
+from ..region import Region
 from ..shapes import Shape
 
 RELATIONS = ("family", "friends", "colleagues", "strangers")
@@ -64,7 +64,7 @@ def gathered(walkable: Walkable, room: Shape, xy: Array, group: Array, rng: np.r
     centre = xy[:, rows[rank == 0]][:, owner]
     angle = rng.uniform(0, 2 * np.pi, owner.max(initial=0) + 1)[owner] + GOLDEN_ANGLE * rank
     spot = centre + 2.4 * RADIUS_M * np.sqrt(rank) * np.stack([np.cos(angle), np.sin(angle)])
-    is_free = shapely.contains_xy(room, *spot) & walkable.walls.is_clear(centre, spot, SIGHT_CLEARANCE_M)
+    is_free = Region(room).covers(spot) & walkable.walls.is_clear(centre, spot, SIGHT_CLEARANCE_M)
     moved = xy.copy()
     moved[:, rows] = np.where(is_free, spot, centre)
     return moved

@@ -11,13 +11,16 @@ from scipy.spatial import cKDTree
 from ..arrays import Array, whole_or_none
 from ..body import RADIUS_M
 from ..city import tags
-from ..city.exits import zone_in_atlas
 from ..city.walkable import Walkable
+from ..city.zones import zone_in_atlas
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..shapes import Shape, covering_cells, multipolygon, points
+from ..region import Region
+from ..shapes import Shape, multipolygon, points
+from .doors import with_doors
 from .groups import Grouping, gathered
+from .housing import Housing, spread_indoors
 from .sources import check_head_count, read_sources
 from .streams import Stream, random_stream
 
@@ -32,50 +35,67 @@ def place_people(
     zone: Features | None = None,
     seed: int = 1,
     grouping: Grouping | None = None,
+    housing: Housing | None = None,
     feedback: Feedback = SILENT,
 ) -> Features:
     """A point for each person, with their `level` and the fields of their source.
 
     Whether a place has a way out is not asked: finding that it has none is a result.
     """
-    rng = random_stream(seed, Stream.PLACES)
+    rng, housing = random_stream(seed, Stream.PLACES), housing or Housing()
+    footprints = housing.footprints(feedback)
     atlas_zone = None if zone is None else zone_in_atlas(walkable, zone, feedback)
     room = walkable.roomy if atlas_zone is None else multipolygon(shapely.intersection(walkable.roomy, atlas_zone))
     if sources is None:
         if count is None:
             raise InputError("Nobody is to be placed. Give a number of people, or a layer that says where they are.")
         check_head_count(count)
+        if housing.takes_all and housing.buildings is not None:
+            if not len(footprints):
+                raise InputError(f"Layer '{footprints.name}' has no buildings to start in. Let people start outdoors.")
+            sources = Features.of([shapely.box(*shapely.total_bounds(footprints.shapes))], footprints.name)
+    if sources is None:
         sources, rooms, counts = Features.of([None], "people"), np.full(1, room), np.array([count])
+        is_building = np.zeros(1, bool)
     else:
-        sources, rooms, counts = read_sources(walkable, sources, room, zone, count, count_field, feedback)
+        sources, rooms, counts, is_building = read_sources(
+            walkable, sources, room, zone, count, count_field, footprints, housing, feedback
+        )
+    outdoors = feedback.stage(0, 0.2 if len(footprints) else 1)
 
     row, first = np.repeat(np.arange(len(sources)), counts), np.cumsum(counts) - counts
     xy, is_scattered = np.zeros((2, len(row))), shapely.area(rooms)[row] > 0
     for source in np.unique(row[is_scattered]):
         own = slice(first[source], first[source] + counts[source])
         xy[:, own] = _scatter(
-            rooms[source], counts[source], rng, feedback.stage(own.start / len(row), own.stop / len(row))
+            rooms[source], counts[source], rng, outdoors.stage(own.start / len(row), own.stop / len(row))
         )
-    people = sources.take(row)
+    people, spots = sources.take(row), shapely.point_on_surface(sources.shapes)[row]
+    spots[is_building[row]] = points(spread_indoors(people.shapes[is_building[row]], rng))
     if grouping and grouping.share:
         if (sources.texts("group") != "").any():
             raise InputError(f"Layer '{sources.name}' has groups of its own. Set the share of people in groups to 0.")
         rng = random_stream(seed, Stream.GROUPS)
         group, relation = grouping.draw(row, rng)
-        shapely.prepare(room)
         xy[:, is_scattered] = gathered(walkable, room, xy[:, is_scattered], group[is_scattered], rng)
         people = people.with_fields(group=whole_or_none(np.where(group >= 0, group + 1, np.nan)), relation=relation)
 
     # People of a zone with no walkable ground start at its middle, and the run finds them the nearest street.
-    spots = np.where(is_scattered, points(walkable.world_xy(xy)), shapely.point_on_surface(sources.shapes)[row])
+    spots[is_scattered] = points(walkable.world_xy(xy[:, is_scattered]))
     level = np.where(is_scattered, walkable.levels[walkable.sheet_of(xy)], tags.stated_levels(sources)[row])
-    return replace(people, shapes=spots).with_fields(level=whole_or_none(level))
+    people = replace(people, shapes=spots).with_fields(level=whole_or_none(level))
+    if not len(footprints):
+        return people
+    is_indoors, loose = is_building[row], np.flatnonzero(~is_building[row] & ~is_scattered & ~(np.abs(level) > 0))
+    is_indoors[loose] = walkable.locate(spots[loose], level[loose], 1e-3) < 0
+    return with_doors(walkable, people, is_indoors, footprints, housing, atlas_zone, feedback.stage(0.2, 1))
 
 
 def _scatter(room: Shape, count: int, rng: np.random.Generator, feedback: Feedback = SILENT) -> Array:
     """Uniformly random places, a body apart as far as there is room. The rest enter the run in turn."""
     cell_m = max(8 * room.area / room.length, np.sqrt(room.area / 4000) / 4, 0.05)
-    cells = covering_cells(room, cell_m)
+    region = Region.for_cells(room, cell_m)
+    cells = region.cells(cell_m)
     hit_rate = room.area / (cells.shape[1] * cell_m**2)
 
     def darts(wanted: int) -> Array:
@@ -83,7 +103,7 @@ def _scatter(room: Shape, count: int, rng: np.random.Generator, feedback: Feedba
         while hits.shape[1] < wanted:
             thrown = min(int(1.2 * wanted / hit_rate) + 16, 1_000_000)
             xy = cells[:, rng.integers(cells.shape[1], size=thrown)] + cell_m * rng.random((2, thrown))
-            hits = np.hstack([hits, xy[:, shapely.contains_xy(room, *xy)]])
+            hits = np.hstack([hits, xy[:, region.covers(xy)]])
         return hits[:, :wanted]
 
     placed: Array = np.empty((2, 0))

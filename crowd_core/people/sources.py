@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..features import Features
 from ..feedback import Feedback
 from ..shapes import POINT, POLYGON, Shape, multipolygon, polygon_union, single_parts
+from .housing import Housing, into_buildings
 
 MOST_PEOPLE = 2_000_000
 MOST_DENSITY = 8.0  # persons/m²; discs of a body's size pack no tighter
@@ -31,34 +32,47 @@ def read_sources(
     zone: Features | None,
     count: int | None,
     count_field: str | None,
+    footprints: Features,
+    housing: Housing,
     feedback: Feedback,
-) -> tuple[Features, Array, Array]:
-    """The sources in the zone, the standing room of each in the atlas, and its number of people.
+) -> tuple[Features, Array, Array, Array]:
+    """The sources in the zone, the standing room of each in the atlas, its number of people, and if it is a building.
 
     `room` is all the standing room in the zone. `count` is shared out in proportion to what the sources state.
     """
     sources, part_share = _single_sources(layer)
     stated = _stated_counts(sources, count_field) * part_share
+    is_unstated = np.isnan(stated).all() and count is not None and not (sources.texts("density") != "").any()
+    is_housed = ~np.isnan(stated) | (housing.takes_all & is_unstated)
+    is_housed &= np.nan_to_num(tags.stated_levels(sources)) == 0
+    has_counts = not np.isnan(stated).all()
+    sources, stated, is_building = into_buildings(sources, stated, is_housed, footprints, housing.mapped, feedback)
     inside = sources.shapes
     if zone is not None:
-        inside = shapely.intersection(inside, polygon_union(shapely.make_valid(zone.shapes[zone.is_drawn()])))
+        outline = polygon_union(shapely.make_valid(zone.shapes[zone.is_drawn()]))
+        shapely.prepare(outline)
+        inside, cut = inside.copy(), ~shapely.covers(outline, inside)
+        inside[cut] = shapely.intersection(inside[cut], outline)
     whole_m2, is_in = shapely.area(sources.shapes), ~shapely.is_empty(inside)
     inside_share = np.where(whole_m2 > 0, shapely.area(inside) / np.maximum(whole_m2, 1e-12), is_in)
     if not is_in.any():
         where = "" if zone is None else f" inside the zone '{zone.name}'"
         raise InputError(f"Layer '{layer.name}' has no sources{where}. Draw points or polygons where people are.")
-    if (left_out := np.sum(np.nan_to_num(stated, nan=1) * (1 - inside_share))) >= 0.5:
+    left_out = np.sum(np.nan_to_num(stated, nan=1) * (1 - inside_share))
+    if left_out >= 0.5 and (has_counts or not is_building.any()):
         unit = "sources" if np.isnan(stated).all() else "people"
         feedback.warn(f"Left out {left_out:,.0f} {unit} of layer '{layer.name}' that lie outside the zone.")
 
     rows = np.flatnonzero(is_in)
-    sources, rooms = sources.take(rows, inside[rows]), _rooms(walkable, sources.take(rows), room)
+    rooms, outdoors = np.full(len(rows), shapely.Polygon()), ~is_building[rows]
+    rooms[outdoors] = _rooms(walkable, sources.take(rows[outdoors]), room)
+    sources = sources.take(rows, inside[rows])
     weights = _weights(sources, (stated * inside_share)[rows], shapely.area(rooms), count is not None)
     for row in np.flatnonzero((weights == 0) & np.isnan(stated[rows]) & shapely.is_empty(rooms))[:1]:
         feedback.warn(f"{sources.label(row)} has no walkable ground and no head count, so it gets nobody.")
     total = weights.sum() if count is None or not weights.any() else count
     check_head_count(round(total))
-    return sources, rooms, shared_out(total, weights)
+    return sources, rooms, shared_out(total, weights), is_building[rows]
 
 
 def _single_sources(layer: Features) -> tuple[Features, Array]:

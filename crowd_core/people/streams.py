@@ -18,6 +18,8 @@ class Stream(IntEnum):
     DELAYS = 5
     GROUPS = 6
     EXIT_CHOICE = 7
+    STAYING = 8
+    DOORS = 9
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:

@@ -14,11 +14,13 @@ from ..body import EDGE_CLEARANCE_M, SIGHT_CLEARANCE_M
 from ..city.exits import Exits
 from ..city.walkable import Walkable
 from ..feedback import SILENT, Feedback
+from .stairs import Stairs
 from .topology import RADIUS_M, Topology, landing_at
 
 GOAL_SPACING_M = 1.0
 HOP_COST_M = 0.002  # of equally long paths, take the one with fewest vertices
 CANDIDATE_COUNTS = (8, 64)
+NEAR_STEPS_M = 6.0  # beyond the reach of a vertex: people walk beside their path
 OTHER_EXIT_M = 1e5
 PEOPLE_AT_ONCE = 32_768
 
@@ -30,7 +32,8 @@ class Paths:
     walkable: Walkable
     xy: Array  # (2, n), in the atlas
     onward: Array  # the next vertex; a root's is itself
-    remaining_m: Array
+    remaining_m: Array  # steps count as the length on the flat that takes as long
+    near_steps: Array
     threshold: Array  # where the path ends
     exit: Array
     landing: Array  # on which the next vertex is a change of level, or -1
@@ -68,8 +71,8 @@ class Paths:
 class Network:
     """The topology, joined to points along every exit's threshold."""
 
-    def __init__(self, topology: Topology, exits: Exits) -> None:
-        self.walkable, self.exits, length_m = topology.walkable, exits, topology.length_m
+    def __init__(self, topology: Topology, exits: Exits, stairs: Stairs) -> None:
+        self.walkable, self.exits, self.stairs, length_m = topology.walkable, exits, stairs, topology.length_m
         self._reach_m = max(RADIUS_M, length_m.max(initial=0))
         span = exits.threshold_end - exits.threshold_start
         counts = np.ceil(norm(span) / GOAL_SPACING_M).astype(int) + 1
@@ -80,8 +83,14 @@ class Network:
         near = near[self.walkable.walls.is_clear(goal_xy[:, near["i"]], topology.xy[:, near["j"]], EDGE_CLEARANCE_M)]
         self.xy = np.hstack([goal_xy, topology.xy])
         edges = np.hstack([topology.edges + len(rank), [near["i"], near["j"] + len(rank)]])
-        graph = csr_matrix((np.append(length_m, near["v"]) + HOP_COST_M, tuple(edges)), shape=(self.xy.shape[1],) * 2)
-        self._graph = graph + graph.T
+        effort_m, steps = np.tile(np.append(length_m, near["v"]), (2, 1)), self.walkable.steps
+        self._near_steps = steps.are_within(self.xy, self._reach_m + NEAR_STEPS_M)
+        rows = np.flatnonzero(self._near_steps[edges].all(axis=0) & (effort_m[0] > 1e-3))
+        rows = rows[steps.meet(*self.xy[:, edges[:, rows]].swapaxes(0, 1))]
+        effort_m[:, rows] = stairs.efforts_m(steps, self.xy[:, edges[0, rows]], self.xy[:, edges[1, rows]])
+        # The search runs from the exits, against the walking direction.
+        ends = edges[::-1].ravel(), edges.ravel()
+        self._graph = csr_matrix((effort_m.ravel() + HOP_COST_M, ends), shape=(self.xy.shape[1],) * 2)
 
     def shortest_paths(self, to_exits: tuple[int, ...], within_m: float = np.inf) -> Paths:
         goals = np.flatnonzero(np.isin(self.exits.threshold_exit[self._threshold], to_exits))
@@ -96,6 +105,7 @@ class Network:
             xy=xy,
             onward=onward,
             remaining_m=remaining_m[has_way],
+            near_steps=self._near_steps[has_way],
             threshold=threshold,
             exit=self.exits.threshold_exit[threshold],
             landing=landing_at(self.walkable, xy, xy[:, onward]),

@@ -19,6 +19,7 @@ class Routes:
     atlas_xy: Array
     onward: Array
     remaining_m: Array
+    near_steps: Array
     exit: Array
     landing: Array
     must_reach: Array  # exits and landings are not passed by walking past them: one has to get there
@@ -29,6 +30,7 @@ class Routes:
 
     def __init__(self, network: Network) -> None:
         self._network, self.walkable, self.exits = network, network.walkable, network.exits
+        self.stairs = network.stairs
         self._numbers: dict[tuple[tuple[int, ...], float], int] = {}
         self._trees: list[Paths] = []
         self._first = [0]
@@ -69,6 +71,7 @@ class Routes:
             "atlas_xy": paths.xy,
             "onward": paths.onward + first,
             "remaining_m": paths.remaining_m,
+            "near_steps": paths.near_steps,
             "exit": paths.exit,
             "landing": paths.landing,
             "must_reach": (paths.landing >= 0) | (paths.onward == np.arange(len(paths.onward))),

@@ -15,7 +15,8 @@ from ..city.walkable import Walkable
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..shapes import LINE, coordinates, covering_cells, points, rings, straight_lines, usable
+from ..region import Region
+from ..shapes import LINE, coordinates, points, rings, straight_lines, usable
 
 RADIUS_M = 7.0
 RADIUS_RANGE_M = (2.0, 30.0)
@@ -126,7 +127,7 @@ def read_topology(walkable: Walkable, edges: Features, feedback: Feedback = SILE
     local_xy = coordinates(drawn.shapes) - walkable.origin
     xy, vertex = _distinct(walkable.atlas_xy(local_xy, np.searchsorted(walkable.levels, levels.T.ravel())))
     pairs = vertex.reshape(-1, 2).T
-    refuse(~shapely.contains_xy(walkable.area, *xy)[pairs].all(axis=0), "leaves the walkable area")
+    refuse(~walkable.in_area(xy)[pairs].all(axis=0), "leaves the walkable area")
     changes = levels[0] != levels[1]
     refuse(changes & (landing_at(walkable, xy[:, pairs[0]], xy[:, pairs[1]]) < 0), "changes level off a landing")
     start, end = xy[:, pairs[0]], xy[:, np.where(changes, pairs[0], pairs[1])]
@@ -163,15 +164,16 @@ def _skeleton_vertices(walkable: Walkable, skeleton: Features, spacing_m: float,
     rows = np.flatnonzero(np.isin(level, walkable.levels))
     lines = walkable.to_atlas(walkable.near_part(ways.shapes[rows]), np.searchsorted(walkable.levels, level[rows]))
     xy = coordinates(shapely.segmentize(lines[~shapely.is_empty(lines)], spacing_m))
-    return xy[:, shapely.contains_xy(walkable.roomy, *xy)]
+    return xy[:, walkable.in_room(xy)]
 
 
 def _lattice_vertices(walkable: Walkable, others: Array, radius_m: float) -> Array:
     """Vertices for the open ground that the others leave bare."""
     spacing_m, per_side = LATTICE_SPACING * radius_m, 8
     within_cell: Array = (np.indices((per_side, per_side)).reshape(2, 1, -1) + 0.5) * spacing_m
-    xy: Array = (covering_cells(walkable.roomy, per_side * spacing_m)[:, :, None] + within_cell).reshape(2, -1)
-    xy = xy[:, shapely.contains_xy(walkable.roomy, *xy)]
+    cells = Region.for_cells(walkable.roomy, per_side * spacing_m).cells(per_side * spacing_m)
+    xy: Array = (cells[:, :, None] + within_cell).reshape(2, -1)
+    xy = xy[:, walkable.in_room(xy)]
     return xy[:, np.isinf(cKDTree(others.T).query(xy.T, distance_upper_bound=0.7 * spacing_m)[0])]
 
 

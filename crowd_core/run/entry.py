@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, ragged_range
 from ..body import LEAST_SPACING_M
 from ..motion.walkers import Walkers
 from ..people.crowd import Crowd
@@ -12,6 +12,7 @@ from ..people.placement import has_room
 from ..routes.steering import Steering
 
 ENTRY_SPACING_M = LEAST_SPACING_M + 0.03
+DOOR_SLACK_S = 1.0  # of a door's time that is not lost while people wait for a review or a free place
 
 
 class Entry:
@@ -22,7 +23,7 @@ class Entry:
         self._top_speed_ratio, people = top_speed_ratio, np.flatnonzero(first_goal >= 0)
         self._later = people[np.argsort(crowd.ready_s[people], kind="stable")]
         self._later_s = crowd.ready_s[self._later]
-        self._ready = people[:0]
+        self._ready, self._door_free_s = people[:0], np.full(len(crowd.door_gap_s), -np.inf)
 
     @property
     def next_s(self) -> float:
@@ -38,9 +39,21 @@ class Entry:
         self._ready = np.append(self._ready, self._later[:due])
         self._later, self._later_s = self._later[due:], self._later_s[due:]
         present = self._walkable.atlas_xy(walkers.xy, walkers.sheet)
-        enters = has_room(self._crowd.xy[:, self._ready], present, ENTRY_SPACING_M)
+        enters = self._through_doors(has_room(self._crowd.xy[:, self._ready], present, ENTRY_SPACING_M), t_s)
         people, self._ready = self._ready[enters], self._ready[~enters]
         return self._walkers(people)
+
+    def _through_doors(self, has_place: Array, t_s: float) -> Array:
+        """Those whom a full street has held back still come out at their door's rate."""
+        door = self._crowd.door[self._ready]
+        rows = np.flatnonzero(has_place & (door >= 0))
+        rows = rows[np.argsort(door[rows], kind="stable")]
+        doors, counts = np.unique(door[rows], return_counts=True)
+        (which, rank), gap_s = ragged_range(counts), self._crowd.door_gap_s[doors]
+        free_s = np.maximum(self._door_free_s[doors], t_s - DOOR_SLACK_S)
+        has_place[rows] = passes = free_s[which] + rank * gap_s[which] <= t_s
+        self._door_free_s[doors] = free_s + np.bincount(which, passes, len(doors)) * gap_s
+        return has_place
 
     def _walkers(self, people: Array) -> Walkers:
         crowd, atlas_xy, goal = self._crowd, self._crowd.xy[:, people], self._first_goal[people]
@@ -60,7 +73,8 @@ class Entry:
             relation=crowd.relation[people],
             to_group=np.zeros_like(xy),
             velocity=np.zeros_like(xy),
-            free_speed_mps=speed_mps,
+            flat_speed_mps=speed_mps,
+            free_speed_mps=speed_mps.copy(),
             top_speed_mps=speed_mps * np.float32(self._top_speed_ratio),
             veer=np.zeros_like(speed_mps),
             walked_m=np.zeros_like(speed_mps),

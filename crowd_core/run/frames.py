@@ -24,6 +24,7 @@ class Frame:
     person: Array  # from 1, as in the outcomes
     xy: Array  # (2, n), in the layers' CRS
     level: Array
+    z_m: Array
     speed_mps: Array
     heading_deg: Array  # clockwise from north
 
@@ -60,4 +61,6 @@ class Camera:
             facing = np.where(speed_mps > STANDING_MPS, shown.velocity, shown.heading)
             xy = shown.xy + self._walkable.origin + shown.velocity * (t_s - start_s)
             heading_deg = np.degrees(np.arctan2(*facing)) % 360
-            self._record(Frame(t_s, shown.person + 1, xy, self._walkable.levels[shown.sheet], speed_mps, heading_deg))
+            level = self._walkable.levels[shown.sheet]
+            z_m = self._walkable.relief.at(self._walkable.atlas_xy(shown.xy, shown.sheet), shown.sheet)
+            self._record(Frame(t_s, shown.person + 1, xy, level, z_m, speed_mps, heading_deg))

@@ -13,7 +13,7 @@ from ..city.exits import Exits
 from ..features import Features
 from ..people.crowd import Crowd
 from ..routes.routes import Routes
-from ..shapes import coordinates, points
+from ..shapes import points
 from .settings import Settings
 
 EVACUATED, INSIDE, UNREACHABLE, UNPLACED, CAUGHT, STAYED = STATUSES = (
@@ -59,13 +59,19 @@ class Result:
         (is_safe, first_exit), (steps_out, second_exit) = (
             _safety(exits, crowd, xy) for xy in (crowd.asked_xy, crowd.xy)
         )
-        is_out = is_safe | (steps_out & (crowd.ready_s <= (settings.time_limit_s or np.inf)))
+        is_out = is_safe | (
+            steps_out & ~crowd.stays & ~crowd.is_shut_in & (crowd.ready_s <= (settings.time_limit_s or np.inf))
+        )
         time_s = np.select([is_safe, is_out], [0, crowd.ready_s.round(3)], np.nan)
         return cls(
             routes,
             crowd,
             settings,
-            status=np.select([is_out, crowd.is_placed], [EVACUATED, INSIDE], UNPLACED).astype(object),
+            status=np.select(
+                [is_out, ~crowd.is_placed, crowd.stays, crowd.is_shut_in],
+                [EVACUATED, UNPLACED, STAYED, UNREACHABLE],
+                INSIDE,
+            ).astype(object),
             exit=np.select([is_safe, is_out], [first_exit, second_exit], -1),
             depart_s=time_s,
             arrive_s=time_s.copy(),
@@ -106,7 +112,7 @@ class Result:
             "exits",
             name=exits.names,
             street=exits.streets,
-            level=walkable.levels[walkable.sheet_of(coordinates(shapely.centroid(exits.lines)))],
+            level=walkable.level_of(exits.lines),
             width=exits.width_m.round(2),
             people=np.bincount(self.exit[self.exit >= 0], minlength=len(exits.names)),
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ..constants import Constants, constant
 from ..motion.step import Behaviour
 from ..people.crowd import Population
+from ..routes.stairs import Stairs
 
 LONGEST_STEP_S = 0.1
 
@@ -14,6 +15,7 @@ LONGEST_STEP_S = 0.1
 @dataclass(frozen=True)
 class Settings(Constants, Behaviour):
     population: Population = field(default_factory=Population)
+    stairs: Stairs = field(default_factory=Stairs)
     seed: int = 1
     time_limit_s: float | None = constant(
         None, "TIME_LIMIT", "Time limit", "s", (0.1, 172_800),

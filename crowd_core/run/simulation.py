@@ -42,7 +42,7 @@ class Simulation:
     ) -> None:
         walkable, seed = topology.walkable, settings.seed
         crowd = draw_crowd(walkable, people, exits, settings.population, seed)
-        network = Network(topology, exits)
+        network = Network(topology, exits, settings.stairs)
         feedback.progress(0.1)
         self._routes = routes = Routes(network)
         self.result = result = Result.at_the_start(routes, crowd, settings)

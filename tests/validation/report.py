@@ -22,7 +22,7 @@ wall, cross one, overlap another person, jump or vanish.
 
 The defaults were calibrated on the first three studies and on RiMEA 11 and 16, so those show a fit and not a
 prediction. The RiMEA scenes follow public implementations (JuPedSim, Vadere), not the guideline's own text, and where
-those set no limit, the limit is ours. The tests with stairs (2, 3, 8, 13, 14) are not run: steps do not slow anyone.
+those set no limit, the limit is ours.
 """
 
 

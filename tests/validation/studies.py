@@ -1,16 +1,20 @@
 """Every study. Its docstring is its heading in the report."""
 
-from tests.validation import behaviour, flows, layouts, numerics, replays, rimea
+from tests.validation import behaviour, flows, layouts, numerics, replays, rimea, stairs
 
 STUDIES = [
     flows.door_flow,
     flows.speed_and_density,
     replays.recorded_crowds,
     rimea.rimea_1_5_6_7,
+    stairs.rimea_2_3,
+    stairs.rimea_8,
     rimea.rimea_9,
     rimea.rimea_10,
     rimea.rimea_11,
     rimea.rimea_12,
+    stairs.rimea_13,
+    stairs.rimea_14,
     rimea.rimea_15,
     rimea.rimea_16,
     numerics.step_and_direction,

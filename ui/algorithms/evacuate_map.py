@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import shapely
+from qgis.core import QgsProcessingParameterEnum
 
 from ...crowd_core import (
+    Features,
+    Housing,
     InputError,
     Walkable,
     build_scene,
@@ -15,22 +18,31 @@ from ...crowd_core import (
     place_exits,
     reconstruct_roads,
 )
-from ...crowd_core.city.streetmap import EXTENT_MARGIN_M
+from ...crowd_core.city.scene import all_obstacles
+from ...crowd_core.city.streetmap import EXTENT_MARGIN_M, StreetMap
 from ..layers import styles
 from . import parameters as p
 from .base import CrowdAlgorithm
 from .generate_buildings import building_definitions, write_buildings
 from .job import Job
 from .load_map import load_map, map_parameters
-from .place_people import people_from_sources
-from .run_parameters import group_definitions, read_settings
+from .place_people import mapped_area, people_from_sources
+from .reconstruct_roads import class_widths, class_widths_m
+from .run_parameters import group_definitions, number_definitions, read_numbers, read_settings
 from .running import run, run_definitions
+
+AS_COUNTED, INDOORS, OUTDOORS = STARTS = (
+    "Sources' head counts in buildings, a plain number outdoors",
+    "In buildings",
+    "Outdoors",
+)
 
 
 class EvacuateMap(CrowdAlgorithm):
     """From an OpenStreetMap file to a crowd that plays, in one go. Choose a map and a number of people.
 
-    People start on the streets and squares. With no zone and no exits they leave the extent,
+    A number of people start on the streets and squares; the head counts of zones, such as census blocks, start in
+    their buildings. With no zone and no exits they leave the extent,
     else the bounds of the file. Afterwards, press play in the Temporal Controller.
     """
 
@@ -41,11 +53,16 @@ class EvacuateMap(CrowdAlgorithm):
     def definitions(self) -> Iterator[Any]:
         yield from map_parameters()
         yield from (p.count(), p.sources(), p.count_field(), p.zone(), p.exits(), p.obstacles())
-        yield from group_definitions()
+        start = QgsProcessingParameterEnum("START", "People start", list(STARTS), False, 0, True)
+        yield p.explained(
+            start, "In buildings, they are shared by floor area. A zone with a 'density' is always outdoors."
+        )
+        yield from (class_widths(), *number_definitions(Housing), *group_definitions())
         yield from run_definitions()
         yield from building_definitions(is_aside=True)
         yield p.output("SCENE", "Scene", p.POLYGONS, "The walkable polygons by level.")
         yield p.output("BUILDINGS", "Buildings", p.POLYGONS, "The buildings as 3D solids.")
+        yield p.problems()
 
     def work(self, job: Job) -> None:
         stage, settings = job.feedback.stage, read_settings(job)
@@ -62,17 +79,34 @@ class EvacuateMap(CrowdAlgorithm):
             role = "leave" if drawn_exits is None else "start within"
             job.feedback.note(f"People {role} {town.zone.texts('source')[0]}.")
 
-        roads = reconstruct_roads(town.roads, feedback=stage(0.04, 0.05))
+        roads = reconstruct_roads(town.roads, class_widths_m=class_widths_m(job), feedback=stage(0.04, 0.05))
         obstacles = [town.obstacles, *job.layers("OBSTACLES")]
         scene = build_scene(roads, town.areas, town.buildings, obstacles, stage(0.05, 0.09))
         walkable = Walkable(scene, stage(0.09, 0.13))
         exits = place_exits(walkable, drawn_exits, start_zone if drawn_exits is None else zone, job.feedback)
         # Sources say for themselves where people are: the file's bounds must not drop any of them.
         is_unbounded = zone is None and drawn_exits is not None and job.is_given("SOURCES")
-        people = people_from_sources(job, walkable, None if is_unbounded else start_zone, stage(0.13, 0.14))
+        housing = _housing(job, town, blocks := all_obstacles(obstacles))
+        people = people_from_sources(job, walkable, None if is_unbounded else start_zone, housing, stage(0.13, 0.14))
         topology = build_topology(walkable, town.roads, feedback=stage(0.14, 0.2))
 
-        job.write("SCENE", scene, styles.WALKABLE)
+        job.write("SCENE", scene, styles.WALKABLE, annex=blocks)
         if job.wants("BUILDINGS"):
             write_buildings(job, "BUILDINGS", town.buildings, None, job.feedback.unmeasured())
         run(job, topology, people, exits, settings, stage(0.22, 1))
+
+
+def _housing(job: Job, town: StreetMap, obstacles: Features) -> Housing:
+    start, has_sources = STARTS[job.choice("START")], job.is_given("SOURCES")
+    if start == OUTDOORS or (start == AS_COUNTED and not has_sources):
+        return Housing()
+    return read_numbers(
+        job,
+        Housing,
+        # A census block's people are shared among all its buildings, also those beyond the extent.
+        buildings=town.all_buildings if has_sources and job.is_given("EXTENT") else town.buildings,
+        entrances=town.entrances,
+        obstacles=obstacles,
+        mapped=mapped_area(town.zone),
+        takes_all=start == INDOORS,
+    )

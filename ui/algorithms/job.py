@@ -2,26 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import shapely
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingParameterFileDestination,
     QgsProviderRegistry,
+    QgsRectangle,
+    QgsVectorLayer,
 )
 
 from ...crowd_core import Features, Feedback, InputError
+from ...crowd_core.city.problems import problem_layer
 from ...crowd_core.run.frames import Recorder
 from ..layers import styles
-from ..layers.crs import metric_crs
+from ..layers.annex import add_annex, find_annex
+from ..layers.crs import metric_crs, reprojected, wgs84
 from ..layers.destination import Destination, Draft, FileDestination
-from ..layers.reading import check_crs, read_features
+from ..layers.reading import check_crs, is_table, read_features
 from ..layers.stacking import Stacker
+from ..layers.tables import located
 from ..layers.timeline import Timeline
 from ..layers.writing import FrameWriter, write_features
 
@@ -34,13 +42,18 @@ class Job(ExitStack):
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
         self.crs: QgsCoordinateReferenceSystem | None = None  # from the first layer read
         self._has_metres = False
+        self._first_crs: QgsCoordinateReferenceSystem | None = None
         self.last_words = ""
         self.results: dict[str, Any] = {}
         self._destinations: dict[str, Destination] = {}
         self._files: dict[str, FileDestination] = {}
         self._written: dict[str, styles.Look] = {}
         self._feedback, self._percent = feedback, 0
-        self.feedback = Feedback(self._report, feedback.pushInfo, feedback.pushWarning, feedback.isCanceled)
+        self._marks: list[Features] = []
+        on_problems = self._marks.append if self.is_given("PROBLEMS") else None
+        self.feedback = Feedback(
+            self._report, feedback.pushInfo, feedback.pushWarning, feedback.isCanceled, on_problems
+        )
 
     def work_in(self, metric: QgsCoordinateReferenceSystem) -> None:
         """Choose the CRS, unless an earlier layer has."""
@@ -72,10 +85,25 @@ class Job(ExitStack):
         source = self.algorithm.parameterAsSource(self.parameters, name, self.context)
         if source is None:
             raise InputError(self.algorithm.invalidSourceError(self.parameters, name))
-        value = self.parameters[name]
-        value = value.source if isinstance(value, QgsProcessingFeatureSourceDefinition) else value
-        self._protect(self.algorithm.parameterAsVectorLayer({name: value}, name, self.context))
+        self._protect(self._whole_layer(name))
         return source
+
+    def annex(self, name: str) -> Features | None:
+        """The layer that was saved beside this input, in the same GeoPackage."""
+        path, table = _file_and_table(self._whole_layer(name))
+        if not path.lower().endswith(".gpkg") or not (uri := find_annex(Path(path), table)):
+            return None
+        return self._read(QgsVectorLayer(uri, "annex", "ogr"), None)
+
+    def table(self, name: str, columns: Sequence[str]) -> Features:
+        """A table that was typed into the dialog."""
+        cells = self.algorithm.parameterAsMatrix(self.parameters, name, self.context)
+        label = self.algorithm.parameterDefinition(name).description()
+        if len(cells) % len(columns):
+            raise InputError(f"Each row of '{label}' has {len(columns)} cells: {', '.join(columns)}.")
+        cells = [cell if isinstance(cell, (str, int, float)) else None for cell in cells]
+        rows = np.array(cells, object).reshape(-1, len(columns))
+        return Features(np.full(len(rows), None), dict(zip(columns, rows.T)), label)
 
     def optional_layer(self, name: str, feedback: Feedback | None = None) -> Features | None:
         return self.layer(name, feedback) if self.is_given(name) else None
@@ -109,12 +137,22 @@ class Job(ExitStack):
         """Where to write an output that is no layer. Its folder may hold scratch files too."""
         return self._files[name].draft
 
-    def write(self, name: str, features: Features, look: styles.Look, feedback: Feedback | None = None) -> None:
+    def write(
+        self,
+        name: str,
+        features: Features,
+        look: styles.Look,
+        feedback: Feedback | None = None,
+        annex: Features | None = None,
+    ) -> None:
+        """`annex` is a layer of polygons that travels with this one, if that is saved in a GeoPackage."""
         if destination := self._destinations.get(name):
             feedback = feedback or self.feedback.unmeasured()
             write_features(
                 destination.draft, destination.table, self.crs, look.geometry_type, features, feedback.stage(0, 0.6)
             )
+            if annex is not None and destination.plays_well:
+                add_annex(destination.draft, destination.table, self.crs, annex, feedback.unmeasured())
             destination.prepare(look.qml(), is_timed=False)
             self._written[name] = look
 
@@ -139,6 +177,7 @@ class Job(ExitStack):
             self._written[name] = styles.FRAMES
 
     def publish(self) -> dict[str, Any]:
+        self.write("PROBLEMS", problem_layer(self._marks), styles.PROBLEMS)
         self.feedback.progress(1)  # the last chance to cancel
         heights: dict[str, int] = {}
         for name, look in sorted(
@@ -161,18 +200,46 @@ class Job(ExitStack):
     def _drafts(self) -> list[Draft]:
         return [*self._destinations.values(), *self._files.values()]
 
+    def _whole_layer(self, name: str) -> Any:
+        value = self.parameters[name]
+        value = value.source if isinstance(value, QgsProcessingFeatureSourceDefinition) else value
+        return self.algorithm.parameterAsVectorLayer({name: value}, name, self.context)
+
     def _read(self, source: Any, feedback: Feedback | None) -> Features:
+        if is_table(source):
+            return self._read_table(source, feedback)
         own_crs, extent = check_crs(source), source.sourceExtent()
+        self._first_crs = self._first_crs or own_crs
         if source.featureCount() != 0 and not extent.isNull():
             self.work_in(metric_crs(own_crs, extent, source.sourceName()))  # also checks that the coordinates fit
         elif self.crs is None:
             self.crs = own_crs  # until a layer with something in it comes
         return read_features(source, self.crs, self.context.transformContext(), feedback or self.feedback.unmeasured())
 
+    def _read_table(self, source: Any, feedback: Feedback | None) -> Features:
+        """Coordinates are degrees if they can be; else they are in the CRS of the first layer, or of the map."""
+        table = read_features(source, wgs84(), self.context.transformContext(), feedback or self.feedback.unmeasured())
+        spots, in_degrees = located(table)
+        if self.crs is None:
+            raise InputError(f"Layer '{table.name}' is a table of points, but lines or polygons are needed here.")
+        own_crs = (
+            wgs84()
+            if in_degrees
+            else self._first_crs
+            if self._first_crs and not self._first_crs.isGeographic()
+            else self.crs
+        )
+        if len(spots):
+            metric_crs(own_crs, QgsRectangle(*shapely.total_bounds(spots.shapes)), table.name)
+        self.feedback.note(
+            f"The coordinates in '{table.name}' are read as {own_crs.authid() or own_crs.description()}."
+        )
+        return replace(spots, shapes=reprojected(spots.shapes, own_crs, self.crs))
+
     def _protect(self, layer: Any) -> None:
-        parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()) if layer else {}
+        path, table = _file_and_table(layer)
         for destination in self._drafts():
-            if parts.get("path") and destination.replaces(Path(parts["path"]), parts.get("layerName") or None):
+            if path and destination.replaces(Path(path), table):
                 raise InputError(
                     f"'{destination.label}' would overwrite the input layer '{layer.name()}'. "
                     "Save it under another name."
@@ -182,3 +249,8 @@ class Job(ExitStack):
         if (percent := int(100 * share)) > self._percent:
             self._percent = percent
             self._feedback.setProgress(percent)
+
+
+def _file_and_table(layer: Any) -> tuple[str, str | None]:
+    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()) if layer else {}
+    return parts.get("path") or "", parts.get("layerName") or None

@@ -31,8 +31,8 @@ METRES_PER_DEGREE_LEAST = 19_000  # of longitude, at 80° north
 class LoadMap(CrowdAlgorithm):
     """Reads an OpenStreetMap file into the layers that a scene is built from, in the local UTM zone.
 
-    Roads and areas are those that one may walk on. Obstacles are walls, fences, hedges and water,
-    with an opening wherever a mapped way crosses them.
+    Roads and areas are those that one may walk on. Obstacles are walls, fences, hedges, shut gates, water, cliffs,
+    railways and motorways, with an opening wherever a mapped way crosses them.
     """
 
     ID = "loadmap"
@@ -46,6 +46,7 @@ class LoadMap(CrowdAlgorithm):
         yield p.output("OBSTACLES", "Obstacles", p.POLYGONS, "Barriers and water.")
         yield p.output("ENTRANCES", "Entrances", p.POINTS, "The mapped entrances of buildings.")
         yield p.output("ZONE", "Zone", p.POLYGONS, "The extent, else the file's bounds, else a box round its roads.")
+        yield p.problems()
 
     def work(self, job: Job) -> None:
         town = load_map(job, job.feedback.stage(0, 0.8))

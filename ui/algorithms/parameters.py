@@ -17,6 +17,7 @@ from qgis.core import (
 POINTS = QgsProcessing.SourceType.TypeVectorPoint
 LINES = QgsProcessing.SourceType.TypeVectorLine
 POLYGONS = QgsProcessing.SourceType.TypeVectorPolygon
+TABLES = QgsProcessing.SourceType.TypeVector  # with coordinates in their columns
 
 
 def explained(parameter: Any, help_text: str, advanced: bool = False) -> Any:
@@ -64,13 +65,13 @@ def zone() -> Any:
 
 def exits() -> Any:
     help_text = "An exit is as wide as it is drawn. A point is a gate across the way: 'width' wide, else up to 10 m."
-    return layer("EXITS", "Exits", [POINTS, LINES, POLYGONS], help_text)
+    return layer("EXITS", "Exits", [POINTS, LINES, POLYGONS, TABLES], help_text)
 
 
-def obstacles() -> Any:
+def obstacles(label: str = "Obstacles") -> Any:
     kind = QgsProcessing.SourceType.TypeVectorAnyGeometry
     help_text = "Polygons or lines that nobody can cross. A line is 'width' wide, else 0.2 m; 'level' is 0 if absent."
-    return explained(QgsProcessingParameterMultipleLayers("OBSTACLES", "Obstacles", kind, optional=True), help_text)
+    return explained(QgsProcessingParameterMultipleLayers("OBSTACLES", label, kind, optional=True), help_text)
 
 
 def count() -> Any:
@@ -80,11 +81,16 @@ def count() -> Any:
 
 def sources() -> Any:
     help_text = "Points or zones where people start. Each holds its head count, or its 'density' per walkable m²."
-    return layer("SOURCES", "Where people are", [POINTS, POLYGONS], help_text)
+    return layer("SOURCES", "Where people are", [POINTS, POLYGONS, TABLES], help_text)
 
 
 def count_field() -> Any:
     return field("COUNT_FIELD", "Field with the head count", "SOURCES", "If empty, a field named 'count' is read.")
+
+
+def problems() -> Any:
+    help_text = "Each repair, guess and cut-off piece, to check on the map."
+    return output("PROBLEMS", "Problems", POLYGONS, help_text, by_default=False)
 
 
 def seed() -> Any:

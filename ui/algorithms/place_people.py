@@ -5,18 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...crowd_core import Features, Feedback, Walkable, place_people
+import numpy as np
+
+from ...crowd_core import Features, Feedback, Housing, Walkable, place_people
+from ...crowd_core.city.scene import all_obstacles
+from ...crowd_core.city.zones import mapped_m
+from ...crowd_core.shapes import Shape, polygon_union
 from ..layers import styles
 from . import parameters as p
 from .base import CrowdAlgorithm
 from .job import Job
-from .run_parameters import group_definitions, read_grouping
+from .run_parameters import group_definitions, number_definitions, read_numbers, read_grouping
 
 
 class PlacePeople(CrowdAlgorithm):
     """Makes a point for each person.
 
     People are spread evenly over the walkable area, or placed at their sources, whose fields they keep.
+
+    With buildings, a zone's head count, or a plain number of people, is shared among the buildings by floor area.
+    They leave by the entrances, else by the nearest street front, and cross the yard round other buildings and
+    obstacles. A zone with a 'density' stays outdoors.
+
     No heed is paid to whether a place has a way out: the run reports those who have none.
     """
 
@@ -24,18 +34,40 @@ class PlacePeople(CrowdAlgorithm):
     TITLE = "Place people"
 
     def definitions(self) -> Iterator[Any]:
-        yield from (p.scene(), p.count(), p.sources(), p.count_field(), p.zone(), p.seed(), *group_definitions())
+        yield from (p.scene(), p.count(), p.sources(), p.count_field(), p.zone())
+        yield p.layer("BUILDINGS", "Buildings that people start in", [p.POLYGONS], "Footprints or generated solids.")
+        yield p.layer("ENTRANCES", "Entrances", [p.POINTS, p.TABLES], "On the buildings' walls, each 'width' wide.")
+        yield p.obstacles("Obstacles in the yards, besides those that the scene was built with")
+        yield from (p.seed(), *group_definitions(), *number_definitions(Housing))
         yield p.output("OUTPUT", "People", p.POINTS, "One point for each person, with their level.", optional=False)
+        yield p.problems()
 
     def work(self, job: Job) -> None:
         stage = job.feedback.stage
-        walkable = Walkable(job.layer("SCENE"), stage(0, 0.4))
-        people = people_from_sources(job, walkable, job.optional_layer("ZONE"), stage(0.4, 0.8))
+        walkable, zone = Walkable(job.layer("SCENE"), stage(0, 0.3)), job.optional_layer("ZONE")
+        obstacles = [layer for layer in (job.annex("SCENE"), *job.layers("OBSTACLES")) if layer is not None]
+        housing = read_numbers(
+            job,
+            Housing,
+            buildings=job.optional_layer("BUILDINGS"),
+            entrances=job.optional_layer("ENTRANCES"),
+            obstacles=all_obstacles(obstacles, job.feedback) if obstacles else None,
+            mapped=mapped_area(zone),
+        )
+        people = people_from_sources(job, walkable, zone, housing, stage(0.3, 0.8))
         job.write("OUTPUT", people, styles.PEOPLE, stage(0.8, 1))
 
 
-def people_from_sources(job: Job, walkable: Walkable, zone: Features | None, feedback: Feedback) -> Features:
-    sources, count_field = job.optional_layer("SOURCES"), job.text("COUNT_FIELD")
-    return place_people(
-        walkable, job.number("COUNT"), sources, count_field, zone, job.number("SEED"), read_grouping(job), feedback
-    )
+def people_from_sources(
+    job: Job, walkable: Walkable, zone: Features | None, housing: Housing, feedback: Feedback
+) -> Features:
+    sources, count_field, grouping = job.optional_layer("SOURCES"), job.text("COUNT_FIELD"), read_grouping(job)
+    count, seed = job.number("COUNT"), job.number("SEED")
+    return place_people(walkable, count, sources, count_field, zone, seed, grouping, housing, feedback)
+
+
+def mapped_area(zone: Features | None) -> Shape | None:
+    """Where the map that a zone came from is complete."""
+    if zone is None or not len(zone) or np.isnan(mapped_m(zone)):
+        return None
+    return polygon_union(zone.shapes).buffer(mapped_m(zone), join_style="mitre")

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from qgis.core import QgsProcessingParameterMatrix
+
 from ...crowd_core import reconstruct_roads
-from ...crowd_core.city.tags import DEFAULT_WIDTH_M
+from ...crowd_core.city.tags import CLASS_WIDTHS_M, DEFAULT_WIDTH_M, read_class_widths_m
 from ..layers import styles
 from . import parameters as p
 from .base import CrowdAlgorithm
@@ -35,13 +37,31 @@ class ReconstructRoads(CrowdAlgorithm):
         yield p.number(
             "DEFAULT_WIDTH", "Default width (m)", DEFAULT_WIDTH_M, "For roads with no width, lanes or known class."
         )
+        yield class_widths()
         yield p.output(
-            "OUTPUT", "Road polygons", p.POLYGONS, "One polygon for each line, and the landings.", optional=False
+            "OUTPUT", "Road polygons", p.POLYGONS, "The roads, and the landings between levels.", optional=False
         )
+        yield p.problems()
 
     def work(self, job: Job) -> None:
         skeleton = job.layer("INPUT", job.feedback.stage(0, 0.2))
         roads = reconstruct_roads(
-            skeleton, job.text("WIDTH_FIELD"), job.number("DEFAULT_WIDTH"), job.feedback.stage(0.2, 0.8)
+            skeleton,
+            job.text("WIDTH_FIELD"),
+            job.number("DEFAULT_WIDTH"),
+            class_widths_m(job),
+            job.feedback.stage(0.2, 0.8),
         )
         job.write("OUTPUT", roads, styles.ROAD_POLYGONS)
+
+
+def class_widths() -> Any:
+    cells = [str(cell) for row in CLASS_WIDTHS_M.items() for cell in row]
+    table = QgsProcessingParameterMatrix(
+        "CLASS_WIDTHS", "Widths by class", len(CLASS_WIDTHS_M), False, ["Class ('highway')", "Width (m)"], cells, True
+    )
+    return p.explained(table, "For roads with no width and no lanes. A class that is left out keeps its default.", True)
+
+
+def class_widths_m(job: Job) -> dict[str, float]:
+    return read_class_widths_m(job.table("CLASS_WIDTHS", ("highway", "width"))) if job.is_given("CLASS_WIDTHS") else {}

@@ -26,7 +26,10 @@ class RunEvacuation(CrowdAlgorithm):
     def definitions(self) -> Iterator[Any]:
         yield from (p.scene(), p.exits(), p.zone())
         yield p.layer(
-            "PEOPLE", "People", [p.POINTS], "One point for each person. Their fields are kept in the outcomes."
+            "PEOPLE",
+            "People",
+            [p.POINTS, p.TABLES],
+            "One point for each person. Their fields are kept in the outcomes.",
         )
         yield p.count()
         yield p.layer(
@@ -34,6 +37,7 @@ class RunEvacuation(CrowdAlgorithm):
         )
         yield from group_definitions()
         yield from run_definitions()
+        yield p.problems()
 
     def work(self, job: Job) -> None:
         stage, settings = job.feedback.stage, read_settings(job)

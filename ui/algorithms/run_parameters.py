@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from typing import Any, TypeVar
 
-import numpy as np
 from qgis.core import QgsProcessingParameterBoolean, QgsProcessingParameterEnum, QgsProcessingParameterMatrix
 
 from ...crowd_core import (
@@ -14,14 +13,13 @@ from ...crowd_core import (
     Boids,
     Counterflow,
     Delay,
-    Features,
     Grouping,
     Headway,
-    InputError,
     Population,
     Profile,
     Rvo,
     Settings,
+    Stairs,
 )
 from ...crowd_core.constants import Constants
 from ...crowd_core.people.delays import DISTRIBUTIONS
@@ -32,7 +30,7 @@ from .job import Job
 
 Kind = TypeVar("Kind", bound=Constants)
 MODELS: dict[str, type[Rvo | Boids]] = {"RVO (velocity obstacles)": Rvo, "Boids (social forces)": Boids}
-EVERYDAY = {"SPEED_MEAN", "SPEED_SD", "DELAY", "DELAY_SPREAD", "TIME_LIMIT", "GROUP_SHARE"}
+EVERYDAY = {"SPEED_MEAN", "SPEED_SD", "DELAY", "DELAY_SPREAD", "TIME_LIMIT", "GROUP_SHARE", "STAY_SHARE"}
 
 
 def group_definitions() -> Iterator[Any]:
@@ -59,7 +57,7 @@ def setting_definitions() -> Iterator[Any]:
     yield from number_definitions(Settings)
     literal = QgsProcessingParameterBoolean("LITERAL", "Use the patents' literal equations", False, True)
     yield p.explained(literal, "For study only: doors then pass far more people than real ones do.", advanced=True)
-    for kind in (Bodies, Headway, Counterflow, *MODELS.values()):
+    for kind in (Stairs, Bodies, Headway, Counterflow, *MODELS.values()):
         yield from number_definitions(kind)
 
 
@@ -78,6 +76,7 @@ def read_settings(job: Job) -> Settings:
         Settings,
         model=read_numbers(job, list(MODELS.values())[job.choice("MODEL")]),
         population=read_numbers(job, Population, profiles=_profiles(job), delay=delay),
+        stairs=read_numbers(job, Stairs),
         bodies=read_numbers(job, Bodies),
         headway=read_numbers(job, Headway),
         counterflow=read_numbers(job, Counterflow),
@@ -97,13 +96,4 @@ def read_numbers(job: Job, kind: type[Kind], **others: Any) -> Kind:
 
 
 def _profiles(job: Job) -> tuple[Profile, ...]:
-    if not job.is_given("PROFILES"):
-        return PROFILES
-    cells = job.algorithm.parameterAsMatrix(job.parameters, "PROFILES", job.context)
-    if len(cells) % len(PROFILE_COLUMNS):
-        raise InputError("Each row of the mix of people has four cells: name, share, mean speed and spread.")
-    cells = [cell if isinstance(cell, (str, int, float)) else None for cell in cells]
-    columns = np.array(cells, object).reshape(-1, len(PROFILE_COLUMNS)).T
-    return read_profiles(
-        Features(np.full(columns.shape[1], None), dict(zip(PROFILE_COLUMNS, columns)), "Mix of people")
-    )
+    return read_profiles(job.table("PROFILES", PROFILE_COLUMNS)) if job.is_given("PROFILES") else PROFILES

@@ -10,6 +10,7 @@ from qgis.core import QgsProcessingOutputNumber, QgsProcessingOutputString
 
 from ...crowd_core import Features, Feedback, Settings, Topology, clearance_at_design_flow, evacuate, headline
 from ...crowd_core.city.exits import Exits
+from ...crowd_core.city.problems import mark_cut_off
 from ...crowd_core.run.result import EVACUATED, INSIDE, STATUSES
 from ..layers import styles
 from ..layers.timeline import Timeline
@@ -39,6 +40,7 @@ def run_definitions() -> Iterator[Any]:
 
 def run(job: Job, topology: Topology, people: Features, exits: Exits, settings: Settings, feedback: Feedback) -> None:
     feedback.note(f"Evacuating {len(people):,} people through {len(exits.names):,} exits.")
+    mark_cut_off(topology.walkable, exits.lines, feedback)
     with job.recording("OUTPUT") as record:
         result = evacuate(topology, people, exits, settings, record, feedback.stage(0, 0.9))
     job.write("OUTCOMES", result.outcomes(), styles.OUTCOMES, feedback.stage(0.9, 0.94))

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
+import shapely
+from osgeo import osr
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
@@ -26,6 +31,14 @@ def utm_zone(longitude: float, latitude: float) -> QgsCoordinateReferenceSystem:
     return QgsCoordinateReferenceSystem(
         f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6) % 60}"
     )
+
+
+def reprojected(shapes: Any, source: QgsCoordinateReferenceSystem, target: QgsCoordinateReferenceSystem) -> Any:
+    systems = [osr.SpatialReference(crs.toWkt()) for crs in (source, target)]
+    for system in systems:
+        system.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
+    transform = osr.CoordinateTransformation(*systems)
+    return shapely.transform(shapes, lambda xy: np.reshape(transform.TransformPoints(xy), (-1, 3))[:, :2])
 
 
 def metric_crs(crs: QgsCoordinateReferenceSystem, extent: QgsRectangle, name: str) -> QgsCoordinateReferenceSystem:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 import shapely
-from osgeo import gdal, osr
+from osgeo import gdal
 from qgis.core import QgsCoordinateReferenceSystem
 
 from ...crowd_core import Features, Feedback, InputError
 from ...crowd_core.shapes import Shape, coordinates
 from ..resources import RESOURCES
-from .crs import utm_zone
+from .crs import reprojected, utm_zone, wgs84
 
 LAYERS = ("points", "lines", "multipolygons")
 OPEN_OPTIONS = [f"CONFIG_FILE={RESOURCES / 'osmconf.ini'}", "USE_CUSTOM_INDEXING=NO"]  # ids may be out of order
@@ -79,16 +79,8 @@ class OsmFile:
 
     def projected(self, crs: QgsCoordinateReferenceSystem) -> tuple[list[Features], Shape | None]:
         """The points, lines and polygons, and the bounds in the header, in another CRS."""
-        systems = [osr.SpatialReference(osr.SRS_WKT_WGS84_LAT_LONG), osr.SpatialReference(crs.toWkt())]
-        for system in systems:
-            system.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
-        transform = osr.CoordinateTransformation(*systems)
-
-        def project(shapes: Any) -> Any:
-            return shapely.transform(shapes, lambda xy: np.reshape(transform.TransformPoints(xy), (-1, 3))[:, :2])
-
-        bounds = self.header_bounds and project(shapely.segmentize(self.header_bounds, 0.01))
-        return [replace(layer, shapes=project(layer.shapes)) for layer in self.layers], bounds
+        bounds = self.header_bounds and reprojected(shapely.segmentize(self.header_bounds, 0.01), wgs84(), crs)
+        return [replace(layer, shapes=reprojected(layer.shapes, wgs84(), crs)) for layer in self.layers], bounds
 
 
 def _all_features(source: Any) -> Any:

@@ -31,12 +31,11 @@ _PYTHON_TYPES = {bool, int, float, str, type(None)}
 FEATURES_BETWEEN_REPORTS = 5_000
 
 
+def is_table(source: Any) -> bool:
+    return bool(QgsWkbTypes.displayString(source.wkbType()) == "NoGeometry")
+
+
 def check_crs(source: Any) -> QgsCoordinateReferenceSystem:
-    if QgsWkbTypes.displayString(source.wkbType()) == "NoGeometry":
-        raise InputError(
-            f"Layer '{source.sourceName()}' is a table with no geometry. "
-            "Make a layer of it with 'Create points layer from table'."
-        )
     if not source.sourceCrs().isValid():
         raise InputError(
             f"Layer '{source.sourceName()}' has no CRS, so its distances are unknown. "

@@ -35,6 +35,13 @@ SPEED_CLASSES = [  # red to blue, which colour-blind readers can tell apart
     (0.8, 100.0, "#1f63b5", "Walking (over 0.8 m/s)"),
 ]
 LEFT_BEHIND = {"inside": "#f59b23", "unreachable": "#a3128c", "unplaced": "#222222"}
+PROBLEM_COLOURS = {
+    "215,25,28": ["cut off", "no way out", "too narrow", "no exit"],
+    "163,18,140": ["kept apart", "joined", "passage kept", "opening made"],
+    "31,99,181": ["closed sliver", "joined to its road", "repaired polygon"],
+    "90,90,90": ["narrowed", "left out"],
+    "245,155,35": ["guessed width", "guessed direction of steps"],
+}
 LEAST_DOT_MM = 1.1
 
 
@@ -103,6 +110,20 @@ def _by_status() -> QgsCategorizedSymbolRenderer:
     )
 
 
+def _by_problem() -> QgsCategorizedSymbolRenderer:
+    """Guessed widths are most of a map, so they are faint."""
+    categories = [
+        QgsRendererCategory(
+            name,
+            _fill(f"{rgb},{40 if name == 'guessed width' else 190}", None if name == "guessed width" else rgb, 0.4),
+            name,
+        )
+        for rgb, names in PROBLEM_COLOURS.items()
+        for name in names
+    ]
+    return QgsCategorizedSymbolRenderer("problem", categories)
+
+
 def _by_level() -> QgsRuleBasedRenderer:
     root = QgsRuleBasedRenderer.Rule(None)
     for number, (label, test, symbol) in enumerate(
@@ -127,6 +148,7 @@ WALKABLE = Look(ogr.wkbPolygon, _by_level, 1, scene_look.IN_3D)
 ROAD_POLYGONS = Look(ogr.wkbMultiPolygon, _by_level, 1)
 AREAS = Look(ogr.wkbPolygon, _plain(_fill, "#dfe2e6"), 1)
 OBSTACLES = Look(ogr.wkbPolygon, _plain(_fill, "#7f93a8"), 2)
+PROBLEMS = Look(ogr.wkbPolygon, _by_problem, 3)
 ZONE = Look(ogr.wkbPolygon, _plain(_fill, "0,0,0,0", "#d7191c", 0.5), 3)
 ROADS = Look(ogr.wkbLineString, _plain(_line, "#555b63", 0.3), 4)
 EDGES = Look(ogr.wkbLineString, _plain(_line, "#5b8fc9", 0.1), 4)

@@ -23,6 +23,7 @@ FRAME_FIELDS = {
     "person": int,
     "t_s": float,
     "level": int,
+    "z_m": float,
     "speed_mps": float,
     "heading_deg": float,
     TIME_FIELD: datetime,
@@ -41,6 +42,7 @@ class FrameWriter(GeoPackageWriter):
             frame.person.tolist(),
             repeat(frame.t_s),
             frame.level.tolist(),
+            frame.z_m.tolist(),
             speed_mps.tolist(),
             heading_deg.tolist(),
         ]

@@ -1,0 +1,117 @@
+"""What stops someone on foot in an OpenStreetMap file, and where it opens."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+import shapely
+
+from ..arrays import Array, left_of, run_starts, unit
+from ..features import Features
+from ..feedback import Feedback
+from ..shapes import POLYGON, Shape, coordinates, grown, points, segments, single_parts, straight_lines, touching_union
+from . import tags
+from .landings import SAME_NODE_M
+from .middles import PASSAGE_WIDTH_M
+from .scene import LINE_OBSTACLE_WIDTH_M, obstacle_polygons
+
+WALLS = ["wall", "city_wall", "retaining_wall", "fence", "hedge", "railing", "handrail", "ditch"]
+RAILWAYS = ["rail", "subway", "narrow_gauge", "funicular", "monorail", "preserved"]  # trams run in the street
+WATERWAYS = ["river", "canal", "stream"]
+GATES = ["gate", "wicket_gate", "sliding_gate", "door", "entrance"]
+# Estimates of the clear width, for want of a tag.
+SQUEEZES_M = dict.fromkeys(["turnstile", "full-height_turnstile", "kissing_gate", "stile"], 0.75)
+GATE_M = 1.2
+OPEN_TO_WALKERS = ["yes", "designated", "permissive", "official"]
+
+
+def barrier_kinds(features: Features) -> Array:
+    """What each line or outline is, or "" if it stops nobody."""
+    barrier, highway, natural = (features.tags(key) for key in ("barrier", "highway", "natural"))
+    is_motorway = np.isin(highway, ["motorway", "motorway_link"]) | (
+        (highway != "") & tags.is_yes(features, "motorroad")
+    )
+    tests = {
+        "motorway": is_motorway & ~np.isin(features.tags("foot"), OPEN_TO_WALKERS),
+        "": highway != "",
+        "railway": np.isin(features.tags("railway"), RAILWAYS),
+        "water": np.isin(features.tags("waterway"), WATERWAYS),
+        "cliff": natural == "cliff",
+    }
+    return np.select([*tests.values(), np.isin(barrier, WALLS)], [*tests, barrier.astype(str)], "").astype(object)
+
+
+def is_closed(features: Features) -> Array:
+    """Private ways and gates are open: the people behind them have to leave too."""
+    foot = features.tags("foot")
+    is_barred = (foot == "no") | (features.tags("access") == "no") | tags.is_yes(features, "motorroad")
+    return np.asarray(is_barred & ~np.isin(foot, OPEN_TO_WALKERS))
+
+
+def sea_within(box: Shape, coastlines: Array) -> Array:
+    """A coastline has the sea on its right. One that does not cut the box in two gives no sea."""
+    faces = single_parts(shapely.polygonize([shapely.union_all([box.boundary, *coastlines])]), POLYGON)[0]
+    faces = faces[shapely.intersects(box, shapely.point_on_surface(faces))]
+    start, end, _ = segments(coastlines)
+    tree, to_left = shapely.STRtree(faces), 0.05 * left_of(unit(end - start))
+    wet, dry = (
+        np.bincount(tree.query(points((start + end) / 2 + side * to_left), "intersects")[1], minlength=len(faces))
+        for side in (-1, 1)
+    )
+    return np.asarray(faces[wet > 4 * dry])
+
+
+def with_openings(
+    barriers: Features, nodes: Features, roads: Features, areas: Features, feedback: Feedback
+) -> Features:
+    """The obstacles as polygons. Where a mapped way crosses one there is a gate or a gap, mapped or not."""
+    blocks = obstacle_polygons(barriers)
+    level, kind, shapes = tags.way_levels(blocks), blocks.column("kind"), blocks.shapes.copy()
+    width_m, road_level = tags.way_widths_m(roads)[0], tags.way_levels(roads)
+    is_shut = is_closed(nodes) | tags.is_yes(nodes, "locked") | np.isin(nodes.tags("barrier"), WALLS)
+    gates = nodes.take(np.flatnonzero(np.isin(nodes.tags("barrier"), [*GATES, *SQUEEZES_M]) & ~is_shut))
+    gaps = grown(gates.shapes, np.nan_to_num(gates.lengths_m("width"), nan=GATE_M) / 2 + 0.01, quad_segs=3)
+    for number in np.unique(level):
+        ways, rows = np.flatnonzero(road_level == number), np.flatnonzero(level == number)
+        way = shapely.STRtree(shapes[rows]).query(roads.shapes[ways], "dwithin", PASSAGE_WIDTH_M / 2)[0]
+        ways = ways[np.unique(way)]
+        passages = grown(roads.shapes[ways], np.minimum(width_m[ways], PASSAGE_WIDTH_M) / 2)
+        opened = touching_union(shapes[rows], passages)
+        detail = "A mapped way crosses or runs along a barrier."
+        feedback.mark("opening made", partial(shapely.intersection, shapes[rows], opened), detail, number)
+        shapes[rows] = shapely.difference(shapes[rows], opened)
+        walls, water = rows[np.isin(kind[rows], WALLS)], rows[kind[rows] == "water"]
+        for some, openings in ((walls, gaps), (water, areas.shapes[tags.way_levels(areas) == number])):
+            shapes[some] = shapely.difference(shapes[some], touching_union(shapes[some], openings))
+    parts, rows = single_parts(shapes, POLYGON)
+    lines = Features.of(parts, osm_id=blocks.column("osm_id")[rows], kind=kind[rows], level=level[rows])
+    return Features.joined([lines, _across_ways(nodes, is_shut, roads, width_m)], "obstacles")
+
+
+def _across_ways(nodes: Features, is_shut: Array, roads: Features, width_m: Array) -> Features:
+    """Bars across a way at a node of it: whole for a shut gate, with a gap for a stile or a gate of known width."""
+    barrier = nodes.tags("barrier")
+    open_m = np.where(np.isin(barrier, [*GATES, *SQUEEZES_M]), nodes.lengths_m("width"), np.nan)
+    open_m = np.where(np.isnan(open_m), [SQUEEZES_M.get(name, np.inf) for name in barrier], open_m)
+    open_m = np.where(is_shut & np.isin(barrier, [*GATES, *SQUEEZES_M, *WALLS]), 0, open_m)
+    rows = np.flatnonzero(np.isfinite(open_m))
+    start, end, way = segments(roads.shapes)
+    node, piece = shapely.STRtree(straight_lines(start, end)).query(nodes.shapes[rows], "dwithin", SAME_NODE_M)
+    # A gate at a junction belongs to no single way.
+    first = run_starts(node)
+    is_plain = np.bincount(node, minlength=len(rows))[node[first]] <= 2
+    rows, piece = rows[node[first][is_plain]], piece[first][is_plain]
+    keep = open_m[rows] < width_m[way[piece]]
+    rows, piece = rows[keep], piece[keep]
+    xy, across = coordinates(nodes.shapes[rows]), left_of(unit(end[:, piece] - start[:, piece]))
+    inner_m, outer_m = np.where(open_m[rows] > 0, open_m[rows] / 2, -0.05), 0.6 * width_m[way[piece]] + 0.3
+    bars = np.concatenate(
+        [straight_lines(xy + side * inner_m * across, xy + side * outer_m * across) for side in (1, -1)]
+    )
+    return Features.of(
+        grown(bars, LINE_OBSTACLE_WIDTH_M / 2, cap_style="flat"),
+        osm_id=np.tile(nodes.column("osm_id")[rows], 2),
+        kind=np.tile(barrier[rows], 2),
+        level=np.tile(tags.way_levels(roads)[way[piece]], 2),
+    )

@@ -1,0 +1,41 @@
+"""The strip along a road's centre line, which no footprint closes. It is found again from the road's polygon."""
+
+from __future__ import annotations
+
+import numpy as np
+import shapely
+
+from ..arrays import Array, dot, left_of, norm, run_starts, unit
+from ..features import Features
+from ..shapes import grown, segments, straight_lines, touching_union, union_by
+
+PASSAGE_WIDTH_M = 2.0
+TOLERANCE = 0.01
+
+
+def middles_of(ground: Features) -> Array:
+    """Empty for a polygon with no width. The polygons must be normalised."""
+    width_m, is_landing = ground.column("width"), ~np.isnan(ground.loose_numbers("joins_level"))
+    middles, is_road = np.full(len(ground), shapely.Polygon()), (width_m > 0) & ~is_landing
+    middles[is_road] = ground.shapes[is_road]
+    rows = np.flatnonzero(is_road & (width_m > PASSAGE_WIDTH_M))
+    shapes, inset_m = ground.shapes[rows], (width_m[rows] - PASSAGE_WIDTH_M) / 2
+    # Shrinking a road also draws back its square ends, so those are put back. An abutment may have cut into one.
+    at_landings = grown(touching_union(shapes, ground.shapes[is_landing]), inset_m, join_style="mitre")
+    ends = shapely.union(_square_ends(shapes, width_m[rows], inset_m), at_landings)
+    middles[rows] = shapely.union(grown(shapes, -inset_m, join_style="mitre"), ends)
+    return middles
+
+
+def _square_ends(roads: Array, width_m: Array, depth_m: Array) -> Array:
+    """A square end is an edge as long as the road is wide, with a right angle at each of its corners."""
+    start, end, road = segments(shapely.get_exterior_ring(roads))
+    first, along = run_starts(road), unit(end - start)
+    following = np.arange(1, len(road) + 1)
+    following[np.append(first[1:], len(road))[: len(first)] - 1] = first
+    ends_square, starts_square = np.abs(dot(along, along[:, following])) < TOLERANCE, np.empty(len(road), bool)
+    starts_square[following] = ends_square
+    edges = np.flatnonzero(starts_square & ends_square & (np.abs(norm(end - start) / width_m[road] - 1) < TOLERANCE))
+    middle, inwards = (start + end)[:, edges] / 2, -left_of(along[:, edges])
+    stubs = straight_lines(middle - TOLERANCE * inwards, middle + (depth_m[road[edges]] + 0.1) * inwards)
+    return union_by(grown(stubs, PASSAGE_WIDTH_M / 2, cap_style="flat"), road[edges], len(roads))

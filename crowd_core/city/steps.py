@@ -1,0 +1,35 @@
+"""Steps: where they are, and which way is up."""
+
+from __future__ import annotations
+
+import numpy as np
+import shapely
+
+from ..arrays import Array, dot
+from ..features import Features
+from ..region import Region
+from ..shapes import grown, points, polygon_union, straight_lines
+
+
+class Steps:
+    """Those of a scene's pieces that are steps, in the atlas."""
+
+    def __init__(self, pieces: Features) -> None:
+        steps = pieces.take(np.flatnonzero(pieces.tags("kind") == "steps"))
+        up = np.radians(steps.loose_numbers("up_deg"))
+        self._up, self._tree = np.nan_to_num([np.sin(up), np.cos(up)]), shapely.STRtree(steps.shapes)
+
+    def are_within(self, atlas_xy: Array, distance_m: float) -> Array:
+        return Region(polygon_union(grown(self._tree.geometries, 1.1 * distance_m))).covers(atlas_xy)
+
+    def meet(self, start: Array, end: Array) -> Array:
+        """Whether each line runs over steps."""
+        lines = self._tree.query(straight_lines(start, end), predicate="intersects")[0]
+        return np.bincount(lines, minlength=start.shape[1]) > 0
+
+    def climb(self, atlas_xy: Array, direction: Array) -> Array:
+        """1 for someone who goes up steps, -1 down, 0 off them. Steps with no known top go up both ways."""
+        climb = np.zeros(atlas_xy.shape[1], int)
+        row, flight = self._tree.query(points(atlas_xy), predicate="intersects")
+        climb[row] = np.where(dot(direction[:, row], self._up[:, flight]) < 0, -1, 1)
+        return climb

@@ -1,0 +1,37 @@
+"""How steps slow people, for their choice of route and for their walk alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, norm, ragged_range
+from ..city.steps import Steps
+from ..constants import Constants, constant
+
+SAMPLE_M = 0.5
+
+
+@dataclass(frozen=True)
+class Stairs(Constants):
+    up: float = constant(
+        0.5, "STAIRS_UP", "Speed going up steps", "", (0.1, 1),
+        "A share of one's free speed, measured on the map. A rule of thumb.",
+    )  # fmt: skip
+    down: float = constant(
+        0.7, "STAIRS_DOWN", "Speed going down steps", "", (0.1, 1),
+        "A share of one's free speed, measured on the map. A rule of thumb.",
+    )  # fmt: skip
+
+    def speed_share(self, steps: Steps, atlas_xy: Array, direction: Array) -> Array:
+        return np.array([1, self.up, self.down], np.float32)[steps.climb(atlas_xy, direction)]
+
+    def efforts_m(self, steps: Steps, start: Array, end: Array) -> Array:
+        """The length on the flat that takes as long as each line, forwards and backwards (2, n)."""
+        length_m = norm(span := end - start)
+        counts = np.ceil(length_m / SAMPLE_M).astype(int)
+        line, rank = ragged_range(counts)
+        xy = start[:, line] + span[:, line] * ((rank + 0.5) / counts[line])
+        slowness = (1 / self.speed_share(steps, xy, way * span[:, line]) for way in (1, -1))
+        return np.array([np.bincount(line, each, len(counts)) * length_m / np.maximum(counts, 1) for each in slowness])
