@@ -14,6 +14,8 @@ from ..shapes import POLYGON, coordinates, grown, points, segments, single_parts
 
 SLIVER_M = 0.5
 LEAST_SLIVER_M2 = 0.02
+CRACK_M = 0.03
+LONE_SQUARE_M = 3.0
 LAP_M = 0.02  # a filler laps over its neighbours, so that no crack is left
 KERB_STRIP_M = 4.0  # the most between a road's edge and the centre of its pavement
 LEAST_CARRIAGEWAY_M = 3.0
@@ -32,13 +34,35 @@ def fill_between_roads(
         here, closed = roads.take(rows), grown(walls.shapes[walls.column("level") == number], SLIVER_M)
         strips = _less(_kerb_strips(lines[rows], here, is_pavement[rows]), closed)
         ground = np.append(here.shapes, strips)
-        slivers = _less(find_slivers(ground, SLIVER_M), closed)
+        slivers = _less(_find_slivers(ground, SLIVER_M), closed)
         feedback.mark("joined to its road", partial(_less, strips, here.shapes), "The strip beside a pavement.", number)
-        parts.append(as_fillers(np.append(strips, marked_slivers(slivers, number, feedback)), number))
+        parts.append(_as_fillers(np.append(strips, _marked_slivers(slivers, number, feedback)), number))
     return Features.joined(parts, "fillers")
 
 
-def find_slivers(ground: Array, widest_m: float) -> Array:
+def fill_round_areas(ground: Features, feedback: Feedback) -> Features:
+    """Between an area and a road. Two areas may be rooms with a wall between, so there only cracks are closed."""
+    level, is_road = ground.column("level"), ground.column("width") > 0
+    is_area = ~is_road & ~ground.column("filler") & np.isnan(ground.loose_numbers("joins_level"))
+    parts = [_as_fillers(np.empty(0, object), level[:0])]
+    for number in np.unique(level[is_area]):
+        areas, roads = (ground.shapes[(level == number) & which] for which in (is_area, is_road))
+        # A square that no way enters surely reaches the street beside it, whose width was guessed too small.
+        is_alone = np.bincount(shapely.STRtree(roads).query(areas, "intersects")[0], minlength=len(areas)) == 0
+        guessed = shapely.STRtree(ground.shapes[(level == number) & is_road & ground.column("guessed")])
+        is_alone &= np.bincount(guessed.query(areas, "dwithin", LONE_SQUARE_M)[0], minlength=len(areas)) > 0
+        widest_m = np.where(is_alone, LONE_SQUARE_M, SLIVER_M)
+        rims = grown(areas, 2 * widest_m, join_style="mitre")
+        slivers = [_find_slivers(areas, CRACK_M)]
+        for area, rim, near, gap_m in zip(areas, rims, touching_union(rims, roads), widest_m):
+            if not near.is_empty:
+                gaps = _find_slivers(np.array([area, shapely.intersection(near, rim)], object), gap_m)
+                slivers.append(gaps[shapely.intersects(gaps, area)])
+        parts.append(_as_fillers(_marked_slivers(np.concatenate(slivers), number, feedback), number))
+    return Features.joined(parts, "fillers")
+
+
+def _find_slivers(ground: Array, widest_m: float) -> Array:
     """The gaps up to this width that lie between two or more of these polygons."""
     whole = single_parts(shapely.union_all(ground), POLYGON)[0]
     swollen = shapely.union_all(grown(whole, widest_m / 2, join_style="mitre"))
@@ -48,18 +72,18 @@ def find_slivers(ground: Array, widest_m: float) -> Array:
         ),
         POLYGON,
     )[0]
-    gaps = gaps[shapely.area(gaps) > LEAST_SLIVER_M2 * widest_m / SLIVER_M]
+    gaps = gaps[shapely.area(gaps) > LEAST_SLIVER_M2 * min(widest_m / SLIVER_M, 1)]
     gaps = grown(gaps, LAP_M, join_style="mitre", mitre_limit=1.5)
     gap = shapely.STRtree(ground).query(gaps, predicate="intersects")[0]
     return np.asarray(gaps[np.bincount(gap, minlength=len(gaps)) > 1])
 
 
-def marked_slivers(slivers: Array, level: Array, feedback: Feedback) -> Array:
-    feedback.mark("closed sliver", lambda: slivers, f"A gap of under {SLIVER_M:g} m between two ways.", level)
+def _marked_slivers(slivers: Array, level: Array, feedback: Feedback) -> Array:
+    feedback.mark("closed sliver", lambda: slivers, "A thin gap between two pieces of ground.", level)
     return slivers
 
 
-def as_fillers(shapes: Array, level: Array) -> Features:
+def _as_fillers(shapes: Array, level: Array) -> Features:
     return Features.of(shapes, level=level, kind="street", street="", width=np.nan, guessed=False, filler=True)
 
 

@@ -16,13 +16,12 @@ from ..feedback import SILENT, Feedback
 from ..shapes import LINE, POLYGON, grown, single_parts, touching_union, usable
 from . import tags
 from .buildings import footprints_of, stands_on_ground
-from .fillers import LAP_M, SLIVER_M, as_fillers, find_slivers, marked_slivers
+from .fillers import LAP_M, fill_round_areas
 from .heights import HIGHEST_M, with_heights
 from .middles import PASSAGE_WIDTH_M, middles_of
 
 LINE_OBSTACLE_WIDTH_M = 0.2
 NEARBY_M = 200.0
-CRACK_M = 0.03
 
 
 def build_scene(
@@ -37,7 +36,7 @@ def build_scene(
     if not given:
         raise InputError("There is nothing to walk on. Give road polygons, areas, or both.")
     ground = Features.joined([_described(usable(layer, (POLYGON,), feedback), kind) for layer, kind in given], "scene")
-    ground = Features.joined([ground, _described(_slivers_round_areas(ground, feedback), "street")], "scene")
+    ground = Features.joined([ground, _described(fill_round_areas(ground, feedback), "street")], "scene")
     middles = middles_of(ground)
     feedback.progress(0.2)
 
@@ -58,23 +57,6 @@ def build_scene(
     scene = with_heights(_steps_less_streets(scene))
     fields = {key: values for key, values in scene.fields.items() if key != "filler"}
     return replace(scene, fields={**fields, "on_water": _is_on_water(scene, blocks)})
-
-
-def _slivers_round_areas(ground: Features, feedback: Feedback) -> Features:
-    """Between an area and a road. Two areas may be rooms with a wall between, so there only cracks are closed."""
-    level, is_road = ground.column("level"), ground.column("width") > 0
-    is_area = ~is_road & ~ground.column("filler") & np.isnan(ground.loose_numbers("joins_level"))
-    parts = [as_fillers(np.empty(0, object), level[:0])]
-    for number in np.unique(level[is_area]):
-        areas, roads = (ground.shapes[(level == number) & which] for which in (is_area, is_road))
-        rims = grown(areas, 2 * SLIVER_M, join_style="mitre")
-        slivers = [find_slivers(areas, CRACK_M)]
-        for area, rim, near in zip(areas, rims, touching_union(rims, roads)):
-            if not near.is_empty:
-                gaps = find_slivers(np.array([area, shapely.intersection(near, rim)], object), SLIVER_M)
-                slivers.append(gaps[shapely.intersects(gaps, area)])
-        parts.append(as_fillers(marked_slivers(np.concatenate(slivers), number, feedback), number))
-    return Features.joined(parts, "fillers")
 
 
 def _less_buildings(ground: Features, middles: Array, footprints: Features, feedback: Feedback) -> Features:

@@ -25,6 +25,7 @@ BUILDING_FIELDS = (
     "roof_shape roof_height roof_levels roof_colour building_colour"
 )
 EXTENT_MARGIN_M = 100.0  # of the map beyond an extent, so that ways lead out of it
+READ_MARGIN_M = 1_000.0  # of buildings beyond an extent, for the census blocks that it cuts
 CUT_FILE_INSET_M = 30.0
 BULK_SHARE = 0.98
 LINK_M = 0.5
@@ -36,7 +37,8 @@ class StreetMap:
     areas: Features
     buildings: Features
     obstacles: Features
-    all_buildings: Features  # also beyond the extent, as far as the file was read
+    all_buildings: Features  # also beyond the extent
+    mapped: Shape | None  # how far those are complete
     entrances: Features
     zone: Features  # its field `source` says where it came from
 
@@ -89,6 +91,7 @@ def read_street_map(
         areas=areas,
         buildings=pick(polygons, is_building, "buildings", BUILDING_FIELDS, POLYGON, False),
         all_buildings=polygons.take(np.flatnonzero(is_building & polygons.is_drawn())),
+        mapped=shapely.intersection_all([header_bounds, extent and extent.buffer(READ_MARGIN_M)]) or None,
         obstacles=with_openings(Features.joined(barriers, "obstacles"), gates, roads, areas, feedback),
         entrances=pick(
             nodes, is_door & (np.nan_to_num(nodes.loose_numbers("level")) == 0), "entrances", "entrance width", POINT
@@ -115,9 +118,17 @@ def _links_to_areas(roads: Features, areas: Features) -> Features:
 
 
 def _zone(roads: Features, extent: Shape | None, header_bounds: Shape | None) -> Features:
+    if header_bounds is not None and not shapely.intersects(header_bounds, roads.shapes).any():
+        header_bounds = None
     if extent is not None:
-        return Features.of([extent], "zone", mapped_m=EXTENT_MARGIN_M, source="the extent")
-    if header_bounds is None or not shapely.intersects(header_bounds, roads.shapes).any():
+        if header_bounds is None or header_bounds.covers(extent) or not header_bounds.intersects(extent):
+            return Features.of([extent], "zone", mapped_m=EXTENT_MARGIN_M, source="the extent")
+        # The map is not complete beyond its bounds, so those become the zone's edge.
+        whole = _zone(roads, None, header_bounds)
+        part = single_parts(shapely.intersection(whole.shapes[0], extent), POLYGON)[0]
+        source = "the extent, as far as the map's bounds"
+        return Features.of(part if len(part) else [extent], "zone", mapped_m=whole.column("mapped_m")[0], source=source)
+    if header_bounds is None:
         xy, outside = coordinates(shapely.segmentize(roads.shapes, 20.0)), (1 - BULK_SHARE) / 2
         box = shapely.box(*np.quantile(xy, [outside, 1 - outside], axis=1).ravel())
         return Features.of(

@@ -68,7 +68,7 @@ def _assumptions(result: Result) -> str:
     literal = " They come from the literal equations, which overstate capacity." if result.settings.is_literal else ""
     crowd = result.crowd
     guessed = len(np.unique(crowd.door[crowd.people.tags("way_out") == FRONT]))
-    doors = f" {guessed:,} buildings have no known entrance, and empty through one door." if guessed else ""
+    doors = f" Buildings with no known entrance ({guessed:,}) empty through one door." if guessed else ""
     return f"These times assume {delay}, and {widths}.{doors}{literal}"
 
 

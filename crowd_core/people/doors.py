@@ -58,7 +58,7 @@ def with_doors(
     for key, values in columns.items():
         fields[key][rows[has_way]] = values[has_way]
     # A door is named after its place, so that layers which are placed apart and merged agree on it.
-    names = np.char.add(*np.char.mod([["%.1f "], ["%.1f"]], coordinates(shapely.get_point(doors.shapes, 0))))
+    names = shapely.to_wkt(shapely.get_point(doors.shapes, 0), rounding_precision=1)
     way_out, name = np.full((2, len(people)), None)
     name[rows[has_way]] = names[door[has_way]].tolist()
     way_out[rows] = np.append(doors.column("kind"), NO_WAY)[door].tolist()

@@ -1,6 +1,13 @@
 """Making and reading QGIS layers."""
 
-from qgis.core import NULL, QgsFeature, QgsGeometry, QgsProcessingFeedback, QgsVectorLayer
+from qgis.core import (
+    NULL,
+    QgsFeature,
+    QgsGeometry,
+    QgsProcessingFeedback,
+    QgsVectorLayer,
+    QgsVectorLayerTemporalContext,
+)
 
 CRS = "EPSG:32632"
 RUN_OUTPUTS = ("OUTPUT", "OUTCOMES", "USED_EXITS")
@@ -48,6 +55,18 @@ def run(algorithm, feedback=None, **parameters):
     import processing
 
     return processing.run(f"crowd:{algorithm}", parameters, feedback=feedback)
+
+
+def reprojected(layer, crs):
+    import processing
+
+    return processing.run("native:reprojectlayer", {"INPUT": layer, "TARGET_CRS": crs, "OUTPUT": "memory:"})["OUTPUT"]
+
+
+def shown_features(layer, time_range):
+    context = QgsVectorLayerTemporalContext()
+    context.setLayer(layer)
+    return layer.getFeatures(layer.temporalProperties().createFilterString(context, time_range))
 
 
 class Log(QgsProcessingFeedback):

@@ -9,15 +9,9 @@ from qgis.core import (
     QgsProject,
 )
 
-from tests.in_qgis.layers import RUN_OUTPUTS, Log, corridor, files_in, memory, opened, rows, run
+from tests.in_qgis.layers import RUN_OUTPUTS, Log, corridor, files_in, memory, opened, reprojected, rows, run
 
 TEMPORARY = "TEMPORARY_OUTPUT"
-
-
-def reprojected(layer, crs):
-    import processing
-
-    return processing.run("native:reprojectlayer", {"INPUT": layer, "TARGET_CRS": crs, "OUTPUT": "memory:"})["OUTPUT"]
 
 
 def test_every_algorithm_and_parameter_has_help():

@@ -5,6 +5,7 @@ import pytest
 from qgis.core import QgsProcessingException
 
 from tests.in_qgis.layers import RUN_OUTPUTS, Log, files_in, memory, opened, rows, run
+from tests.in_qgis.osm_files import extent_of, write_map
 from tests.shared_files import shared_file
 
 LAYERS = dict.fromkeys(["ROADS", "AREAS", "BUILDINGS", "OBSTACLES", "ENTRANCES", "ZONE"], "TEMPORARY_OUTPUT")
@@ -76,23 +77,13 @@ def test_a_bad_map_is_refused(town, tmp_path, pattern, replacement, message):
 
 
 def test_a_bridge_that_ends_on_a_square_joins_it(tmp_path):
-    places = {1: (0, 0), 2: (0, 4), 3: (4, 4), 4: (4, 2), 5: (4, 0), 6: (9, 2), 7: (20, 2)}
-    ways = {
-        (1, 2, 3, 4, 5, 1): {"highway": "pedestrian", "area": "yes"},
-        (4, 6): {"highway": "path", "bridge": "yes"},
-        (6, 7): {"highway": "path"},
-    }
-    text = "".join(f'<node id="{n}" lon="{3 + x / 1e4}" lat="{1 + y / 1e4}"/>' for n, (x, y) in places.items())
-    for number, (nodes, tags) in enumerate(ways.items(), 1):
-        parts = [
-            *(f'<nd ref="{n}"/>' for n in nodes),
-            *(f'<tag k="{key}" v="{value}"/>' for key, value in tags.items()),
-        ]
-        text += f'<way id="{number}">{"".join(parts)}</way>'
-    (tmp_path / "square.osm").write_text(f'<osm version="0.6">{text}</osm>')
-    found = run(
-        "evacuatemap", MAP=str(tmp_path / "square.osm"), EXTENT="2.999,3.0015,0.999,1.001 [EPSG:4326]", COUNT=30
+    street_map = write_map(
+        tmp_path / "square.osm",
+        ([(0, 0), (0, 40), (40, 40), (40, 20), (40, 0), (0, 0)], {"highway": "pedestrian", "area": "yes"}),
+        ([(40, 20), (90, 20)], {"highway": "path", "bridge": "yes"}),
+        ([(90, 20), (200, 20)], {"highway": "path"}),
     )
+    found = run("evacuatemap", MAP=street_map, EXTENT=extent_of(-100, -100, 150, 100), COUNT=30)
     assert found["EVACUATED"] == 30
 
 

@@ -1,14 +1,12 @@
 import pytest
 from qgis.core import (
     QgsApplication,
-    QgsFeatureRequest,
     QgsProcessing,
     QgsProject,
     QgsTemporalNavigationObject,
-    QgsVectorLayerTemporalContext,
 )
 
-from tests.in_qgis.layers import Log, corridor, opened, rows, run
+from tests.in_qgis.layers import Log, corridor, opened, rows, run, shown_features
 
 
 @pytest.fixture
@@ -23,12 +21,7 @@ def controller(plugin, qgis_iface):
 
 
 def shown(layer, time_range):
-    context = QgsVectorLayerTemporalContext()
-    context.setLayer(layer)
-    request = QgsFeatureRequest().setFilterExpression(
-        layer.temporalProperties().createFilterString(context, time_range)
-    )
-    return sorted((f["t_s"], f["person"]) for f in layer.getFeatures(request))
+    return sorted((f["t_s"], f["person"]) for f in shown_features(layer, time_range))
 
 
 @pytest.mark.parametrize("interval_s", [0.2, 0.25, 2])

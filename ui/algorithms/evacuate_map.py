@@ -25,8 +25,8 @@ from . import parameters as p
 from .base import CrowdAlgorithm
 from .generate_buildings import building_definitions, write_buildings
 from .job import Job
-from .load_map import load_map, map_parameters
-from .place_people import mapped_area, people_from_sources
+from .load_map import extent_in, load_map, map_parameters
+from .place_people import people_from_sources
 from .reconstruct_roads import class_widths, class_widths_m
 from .run_parameters import group_definitions, number_definitions, read_numbers, read_settings
 from .running import run, run_definitions
@@ -68,8 +68,8 @@ class EvacuateMap(CrowdAlgorithm):
         stage, settings = job.feedback.stage, read_settings(job)
         town = load_map(job, stage(0, 0.04))
         zone, drawn_exits = job.optional_layer("ZONE"), job.optional_layer("EXITS")
-        if zone is not None and job.is_given("EXTENT"):
-            kept = town.zone.shapes[0].buffer(EXTENT_MARGIN_M / 2)
+        if zone is not None and (extent := extent_in(job, job.crs)):
+            kept = extent.buffer(EXTENT_MARGIN_M / 2)
             if not shapely.covers(kept, zone.shapes[zone.is_drawn()]).all():
                 raise InputError(
                     f"The zone '{zone.name}' reaches out of the extent. Enlarge the extent, or leave it out."
@@ -107,6 +107,6 @@ def _housing(job: Job, town: StreetMap, obstacles: Features) -> Housing:
         buildings=town.all_buildings if has_sources and job.is_given("EXTENT") else town.buildings,
         entrances=town.entrances,
         obstacles=obstacles,
-        mapped=mapped_area(town.zone),
+        mapped=town.mapped,
         takes_all=start == INDOORS,
     )

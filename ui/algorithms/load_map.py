@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import shapely
 from qgis.core import (
     QgsCoordinateTransform,
@@ -16,7 +17,7 @@ from qgis.core import (
 )
 
 from ...crowd_core import Feedback, InputError
-from ...crowd_core.city.streetmap import EXTENT_MARGIN_M, StreetMap, read_street_map
+from ...crowd_core.city.streetmap import EXTENT_MARGIN_M, READ_MARGIN_M, StreetMap, read_street_map
 from ...crowd_core.shapes import Shape
 from ..layers import styles
 from ..layers.crs import wgs84
@@ -25,7 +26,7 @@ from . import parameters as p
 from .base import CrowdAlgorithm
 from .job import Job
 
-METRES_PER_DEGREE_LEAST = 19_000  # of longitude, at 80° north
+METRES_PER_DEGREE = 110_000
 
 
 class LoadMap(CrowdAlgorithm):
@@ -67,22 +68,22 @@ def map_parameters() -> Iterator[Any]:
 
 
 def load_map(job: Job, feedback: Feedback) -> StreetMap:
-    window = _extent(job, wgs84())
+    window = extent_in(job, wgs84())
     if window is not None and not shapely.box(-180, -90, 180, 90).covers(window):
         raise InputError("The extent is not in degrees and states no other CRS. Add its CRS, as in '... [EPSG:32632]'.")
     path = Path(job.algorithm.parameterAsFile(job.parameters, "MAP", job.context))
-    bounds = window and window.buffer(EXTENT_MARGIN_M / METRES_PER_DEGREE_LEAST).bounds
+    bounds = window and window.buffer(READ_MARGIN_M / METRES_PER_DEGREE / np.cos(np.radians(window.centroid.y))).bounds
     file = OsmFile(path, bounds, feedback.stage(0, 0.6))
     job.work_in(file.utm)
     (nodes, lines, polygons), header_bounds = file.projected(job.crs)
-    town = read_street_map(nodes, lines, polygons, _extent(job, job.crs), header_bounds, feedback.stage(0.7, 1))
+    town = read_street_map(nodes, lines, polygons, extent_in(job, job.crs), header_bounds, feedback.stage(0.7, 1))
     feedback.note(
         f"Read {len(town.roads):,} walkable ways and {len(town.buildings):,} buildings into {file.utm.authid()}."
     )
     return town
 
 
-def _extent(job: Job, crs: Any) -> Shape | None:
+def extent_in(job: Job, crs: Any) -> Shape | None:
     """An extent that states no CRS is in the project's, as everywhere in Processing; else in degrees."""
     if not job.is_given("EXTENT"):
         return None

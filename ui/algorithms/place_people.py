@@ -15,7 +15,7 @@ from ..layers import styles
 from . import parameters as p
 from .base import CrowdAlgorithm
 from .job import Job
-from .run_parameters import group_definitions, number_definitions, read_numbers, read_grouping
+from .run_parameters import group_definitions, number_definitions, read_grouping, read_numbers
 
 
 class PlacePeople(CrowdAlgorithm):
@@ -52,7 +52,7 @@ class PlacePeople(CrowdAlgorithm):
             buildings=job.optional_layer("BUILDINGS"),
             entrances=job.optional_layer("ENTRANCES"),
             obstacles=all_obstacles(obstacles, job.feedback) if obstacles else None,
-            mapped=mapped_area(zone),
+            mapped=_mapped_area(zone),
         )
         people = people_from_sources(job, walkable, zone, housing, stage(0.3, 0.8))
         job.write("OUTPUT", people, styles.PEOPLE, stage(0.8, 1))
@@ -66,7 +66,7 @@ def people_from_sources(
     return place_people(walkable, count, sources, count_field, zone, seed, grouping, housing, feedback)
 
 
-def mapped_area(zone: Features | None) -> Shape | None:
+def _mapped_area(zone: Features | None) -> Shape | None:
     """Where the map that a zone came from is complete."""
     if zone is None or not len(zone) or np.isnan(mapped_m(zone)):
         return None

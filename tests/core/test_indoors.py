@@ -1,0 +1,143 @@
+"""People who start in buildings: who is where, which door they take, and how they reach the street."""
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from shapely import Point, box
+
+from crowd_core import Features, Feedback, Grouping, Housing, Population, Walkable, headline, place_people
+from crowd_core.city.scene import all_obstacles
+from tests.scenes import layer, line, simulate, spots, streets
+
+TWO_STREETS = streets(line((-100, 0), (100, 0)), line((-100, 60), (100, 60)), width=4)
+ENDS = spots((95, 0), (95, 60), name=["south", "north"])
+HOUSE = box(-5, 12, 5, 22)
+
+
+def housed(*buildings, count=20, obstacles=(), entrances=None, **arguments):
+    housing = Housing(layer(*buildings), entrances, all_obstacles([layer(*obstacles)]))
+    return place_people(Walkable(TWO_STREETS), count, housing=housing, **arguments)
+
+
+def entries(people):
+    return np.add(shapely.get_coordinates(people.shapes).T, [people.column("street_dx"), people.column("street_dy")])
+
+
+def heads_in(people, *shapes):
+    return [shapely.intersects(shape, people.shapes).sum() for shape in shapes]
+
+
+def test_a_block_shares_its_people_by_floor_area_before_the_zone_cuts_it():
+    houses = [box(0, 5, 10, 15), box(20, 5, 30, 15), box(60, 5, 80, 15)]
+    housing = Housing(layer(*houses, **{"building:levels": [1, 3, 2]}), obstacles=all_obstacles([]))
+    block = layer(box(-5, -5, 90, 30), residents=160)
+    everyone = place_people(Walkable(TWO_STREETS), None, block, "residents", housing=housing)
+    assert heads_in(everyone, *houses) == [20, 60, 80]
+    some = place_people(Walkable(TWO_STREETS), None, block, "residents", layer(box(-9, -9, 40, 40)), housing=housing)
+    assert heads_in(some, *houses, box(-9, -9, 99, 99)) == [20, 60, 0, 80]
+
+
+def test_a_density_and_a_crowd_too_large_for_its_kiosk_stay_outdoors():
+    square, kiosk, warnings = box(-50, -2, 50, 2), box(0, 1, 3, 4), []
+    for fields in ({"density": 1}, {"count": 300}):
+        people = housed(kiosk, count=None, sources=layer(square, **fields), feedback=Feedback(warn=warnings.append))
+        assert not people.has("way_out")
+    assert "more people than their buildings can hold" in warnings[0]
+
+
+@pytest.mark.parametrize(("width", "per_s"), [(None, 1.3), ("2,5 m", 3.25)])
+def test_a_building_empties_at_its_doors_rate(width, per_s):
+    people = housed(box(-15, 2, 15, 22), count=200, entrances=spots((3, 2), width=width))
+    run = simulate(TWO_STREETS, people, ENDS)
+    assert run.all_out
+    assert 160 / np.diff(np.quantile(run.result.depart_s, [0.1, 0.9]))[0] == pytest.approx(per_s, rel=0.06)
+
+
+def test_the_yard_takes_time_and_the_front_is_the_middle_of_the_nearest_wall():
+    people = housed(HOUSE, count=1)
+    assert entries(people)[:, 0] == pytest.approx([0, 1.8], abs=0.1)
+    indoors_m = people.shapes[0].distance(Point(0, 12))
+    run = simulate(TWO_STREETS, people, ENDS, population=Population(speed_mean_mps=1, speed_sd_mps=0))
+    assert run.result.depart_s[0] == pytest.approx(indoors_m + 10.2, abs=0.2)
+    assert "one door" in headline(run.result)
+
+
+def test_an_entrance_decides_the_street_and_doors_share_by_width():
+    deep = box(-10, 4, 10, 52)
+    assert set(simulate(TWO_STREETS, housed(deep, entrances=spots((0, 52))), ENDS).result.exit) == {1}
+    people = housed(deep, count=400, entrances=spots((0, 4), (0, 52.4), width=[3, 1]))
+    assert (entries(people)[1] < 30).sum() == pytest.approx(300, abs=3)
+
+
+def test_a_group_leaves_by_one_door():
+    people = housed(box(-10, 4, 10, 52), count=300, entrances=spots((0, 4), (0, 52)), grouping=Grouping(share=1))
+    groups = people.texts("group") != ""
+    assert len(set(zip(people.column("group")[groups], people.column("door")[groups]))) == len(
+        set(people.column("group")[groups])
+    )
+
+
+def test_people_go_round_a_wall_or_to_another_street_and_never_through():
+    short = housed(HOUSE, obstacles=[line((-12, 8), (12, 8))])
+    assert (np.abs(entries(short)[0]) > 11).all()
+    assert (entries(short)[1] < 2).all()
+    assert (entries(housed(HOUSE, obstacles=[box(-900, 4, 900, 9)]))[1] > 58).all()
+
+
+@pytest.mark.parametrize(
+    "barriers",
+    [
+        {"obstacles": [box(-900, 4, 900, 9), box(-900, 30, 900, 40)]},
+        {"obstacles": [box(-8, 9, 8, 25).exterior]},
+        {"obstacles": [line((0.25, 9), (8, 9), (8, 25), (-8, 25), (-8, 9), (-0.25, 9))]},
+    ],
+    ids=["between two rivers", "fenced in", "a gap of 30 cm"],
+)
+def test_a_building_with_no_way_out_is_reported(barriers):
+    marks = []
+    people = housed(HOUSE, **barriers, feedback=Feedback(on_problems=marks.append))
+    result = simulate(TWO_STREETS, people, ENDS).result
+    assert result.count("unreachable") == 20
+    assert "20 of them shut in buildings" in headline(result)
+    assert [shape for mark in marks for shape in mark.shapes if shape.equals(HOUSE)]
+
+
+def test_a_house_in_a_closed_courtyard_has_no_way_out_but_the_block_round_it_has():
+    ring = box(-20, 3, 20, 40) - box(-12, 10, 12, 30)
+    people = housed(ring, HOUSE, count=200, entrances=spots((12, 20)))
+    assert set(people.column("way_out")[shapely.intersects(HOUSE, people.shapes)]) == {"none"}
+    assert set(people.column("way_out")[shapely.intersects(ring, people.shapes)]) == {"front"}
+
+
+def test_a_point_in_a_building_leaves_by_its_door():
+    people = housed(HOUSE, count=None, sources=spots((4, 21), (50, 0), count=[3, 2]))
+    assert people.column("way_out").tolist() == ["front"] * 3 + [None] * 2
+
+
+place = st.tuples(st.integers(-40, 40), st.integers(4, 48), st.integers(2, 30), st.integers(2, 8))
+
+
+@given(st.lists(place, min_size=1, max_size=14))
+def test_a_building_has_a_way_out_exactly_if_open_ground_leads_from_it_to_a_street(places):
+    houses = [box(x, y, x + w, y + h) for x, y, w, h in places]
+    people = housed(*houses, count=300)
+    outside = max(
+        shapely.get_parts(box(-99, -9, 99, 69) - shapely.union_all(houses).buffer(0.2, join_style="mitre")),
+        key=lambda part: part.area,
+    )
+    is_open = [house.buffer(0.21).intersection(outside).area > 0.015 for house in houses]
+    for house, may_leave in zip(houses, is_open):
+        alone = shapely.intersects(house, people.shapes) & (
+            shapely.intersects(np.array(houses)[:, None], people.shapes).sum(axis=0) == 1
+        )
+        assert ((people.column("way_out")[alone] == "front") == may_leave).all()
+
+
+def test_a_share_stays_and_counts_against_the_times():
+    parts = [spots(*[(x, 0) for x in range(40)], stay_share="0,25"), spots(*[(x, 60) for x in range(40)])]
+    result = simulate(TWO_STREETS, Features.joined(parts, "people"), ENDS, population=Population(stay_share=0.1)).result
+    assert ((result.status[:40] == "stayed").sum(), (result.status[40:] == "stayed").sum()) == (10, 4)
+    assert (result.count("evacuated"), result.time_to_clear_s(0.9)) == (66, None)
+    assert "14 who stayed" in headline(result)
