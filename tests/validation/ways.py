@@ -1,4 +1,4 @@
-"""The topology's routes against two yardsticks that share no code with it: true shortest ways, and the map's own graph."""
+"""The topology against two yardsticks that share no code with it: true shortest ways, and the map's own graph."""
 
 import numpy as np
 import shapely
