@@ -58,9 +58,10 @@ class Region:
             size_m /= 2
             corners = (corners[:, :, None] + size_m * np.array([[[0, 1, 0, 1]], [[0, 0, 1, 1]]])).reshape(2, -1)
 
-    @classmethod
-    def for_cells(cls, area: Shape, cell_m: float) -> Region:
-        return cls(area, cell_m * 2 ** max(0, int(np.ceil(np.log2(STRIP_M / cell_m)))))
-
     def _strip_at(self, x: Array) -> Array:
         return self._strips.take(((x - self._west) / self._strip_m).astype(int), mode="clip")
+
+
+def covering_cells(area: Shape, cell_m: float) -> Array:
+    """The lower left corners (2, n) of the grid squares that meet an area."""
+    return Region(area, cell_m * 2 ** max(0, int(np.ceil(np.log2(STRIP_M / cell_m))))).cells(cell_m)

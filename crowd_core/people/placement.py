@@ -16,7 +16,7 @@ from ..city.zones import zone_in_atlas
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..region import Region
+from ..region import Region, covering_cells
 from ..shapes import Shape, multipolygon, points
 from .doors import with_doors
 from .groups import Grouping, gathered
@@ -94,8 +94,7 @@ def place_people(
 def _scatter(room: Shape, count: int, rng: np.random.Generator, feedback: Feedback = SILENT) -> Array:
     """Uniformly random places, a body apart as far as there is room. The rest enter the run in turn."""
     cell_m = max(8 * room.area / room.length, np.sqrt(room.area / 4000) / 4, 0.05)
-    region = Region.for_cells(room, cell_m)
-    cells = region.cells(cell_m)
+    region, cells = Region(room), covering_cells(room, cell_m)
     hit_rate = room.area / (cells.shape[1] * cell_m**2)
 
     def darts(wanted: int) -> Array:

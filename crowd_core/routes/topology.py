@@ -15,7 +15,7 @@ from ..city.walkable import Walkable
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..region import Region
+from ..region import covering_cells
 from ..shapes import LINE, coordinates, points, rings, straight_lines, usable
 
 RADIUS_M = 7.0
@@ -171,7 +171,7 @@ def _lattice_vertices(walkable: Walkable, others: Array, radius_m: float) -> Arr
     """Vertices for the open ground that the others leave bare."""
     spacing_m, per_side = LATTICE_SPACING * radius_m, 8
     within_cell: Array = (np.indices((per_side, per_side)).reshape(2, 1, -1) + 0.5) * spacing_m
-    cells = Region.for_cells(walkable.roomy, per_side * spacing_m).cells(per_side * spacing_m)
+    cells = covering_cells(walkable.roomy, per_side * spacing_m)
     xy: Array = (cells[:, :, None] + within_cell).reshape(2, -1)
     xy = xy[:, walkable.in_room(xy)]
     return xy[:, np.isinf(cKDTree(others.T).query(xy.T, distance_upper_bound=0.7 * spacing_m)[0])]

@@ -7,7 +7,8 @@ import shapely
 from scipy.spatial import cKDTree
 
 from ...crowd_core.arrays import Array
-from ...crowd_core.shapes import POLYGON, Shape, covering_cells, polygon_union, single_parts
+from ...crowd_core.region import covering_cells
+from ...crowd_core.shapes import POLYGON, Shape, polygon_union, single_parts
 from .town import Town
 
 RAMP_RUN = 4.0  # metres along for each metre up; the arch then passes just under a scene's treads
