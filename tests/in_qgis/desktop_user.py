@@ -1,0 +1,73 @@
+"""Runs inside desktop QGIS: opens a 3D view on the layers in its folder, and saves what that shows."""
+
+import json
+import os
+import time
+import traceback
+from pathlib import Path
+
+import numpy as np
+from qgis.core import QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QEventLoop, QTimer
+from qgis.PyQt.QtGui import QImage
+from qgis.PyQt.QtWidgets import QAction, QApplication, QWidget
+from qgis.utils import iface
+
+from tests.in_qgis.pictures import pixels
+
+PATIENCE_S = 60
+
+
+def pause():
+    loop = QEventLoop()
+    QTimer.singleShot(150, loop.quit)
+    loop.exec()
+
+
+def look(view, name, is_ready):
+    """Save the view once it has caught up and come to rest."""
+    deadline, before = time.monotonic() + PATIENCE_S, None
+    while time.monotonic() < deadline:
+        pause()
+        corner = view.mapToGlobal(view.rect().topLeft())
+        image = QApplication.primaryScreen().grabWindow(0, corner.x(), corner.y(), view.width(), view.height())
+        image = image.toImage().convertToFormat(QImage.Format.Format_RGBX8888)
+        picture = np.array(image.bits().asarray(image.sizeInBytes())).reshape(-1, image.width(), 4)[..., :3].astype(int)
+        if pixels(picture, "green").size and is_ready(picture) and np.array_equal(picture, before):
+            break
+        before = picture
+    np.save(name, picture)
+    return picture
+
+
+def has_crowd(picture):
+    return pixels(picture, "blue").size and pixels(picture, "orange").size
+
+
+def use_qgis():
+    project, canvas = QgsProject.instance(), iface.mapCanvas()
+    for name in ("scene", "used_exits", "output"):
+        crowd = project.addMapLayer(QgsVectorLayer(str(Path(f"{name}.gpkg").resolve()), name, "ogr"))
+    pause()
+    canvas.setExtent(project.mapLayersByName("scene")[0].extent())
+    canvas.temporalController().setCurrentFrameNumber(2)
+    iface.mainWindow().findChild(QAction, "mActionNew3DMapCanvas").trigger()
+    (holder,) = (w for w in QApplication.allWidgets() if w.metaObject().className() == "Qgs3DMapCanvas")
+    holder.window().setGeometry(0, 0, 1000, 700)
+    (view,) = (w for w in holder.findChildren(QWidget) if w.metaObject().className() == "QWindowContainer")
+
+    first = pixels(look(view, "frame_2", has_crowd), "blue")
+    canvas.temporalController().setCurrentFrameNumber(15)
+    look(view, "frame_15", lambda now: has_crowd(now) and not np.array_equal(pixels(now, "blue"), first))
+    on_the_map = [layer.source() for layer in canvas.layers()]
+    project.removeMapLayer(crowd.id())
+    look(view, "removed", lambda now: not pixels(now, "blue").size)
+    Path("map.json").write_text(json.dumps(on_the_map))
+
+
+def main():
+    try:
+        use_qgis()
+    except Exception:
+        Path("error.txt").write_text(traceback.format_exc())
+    os._exit(0)  # QGIS would ask whether to save
