@@ -15,7 +15,7 @@ from qgis.utils import iface
 
 from tests.in_qgis.pictures import pixels
 
-PATIENCE_S = 60
+PATIENCE_S = 15
 
 
 def pause():
@@ -37,6 +37,7 @@ def look(view, name, is_ready):
             break
         before = picture
     np.save(name, picture)
+    assert time.monotonic() < deadline, f"The view never showed {name}."
     return picture
 
 

@@ -1,32 +1,48 @@
-"""The scene in QGIS's 3D view. The view paints the ground from the map's style; this adds the decks above it."""
+"""The scene and the exits in QGIS's 3D view, as XML for their styles."""
 
 from .frames import LEVEL_HEIGHT_M
 
 DECK_THICKNESS_M = 0.6
-_HEIGHT = f"coalesce(attribute($currentfeature, 'z_m'), level * {LEVEL_HEIGHT_M})"
-IN_3D = f"""
-<renderer-3d type="rulebased" layer="">
-  <vector-layer-3d-tiling zoom-levels-count="1" show-bounding-boxes="0"/>
-  <rules>
-    <rule description="Above ground" filter="{_HEIGHT} &gt; 0">
-      <symbol type="polygon" material_type="phong">
-        <data alt-clamping="relative" alt-binding="vertex" extrusion-height="{DECK_THICKNESS_M}" rendered-facade="3"
-          culling-mode="no-culling"/>
-        <material ambient="160,156,148,255" diffuse="80,80,80,255" specular="0,0,0,255" shininess="1"/>
+PAVING_M = 0.05  # above the terrain, or the two would flicker
+EXIT_LEVELS = range(5)  # a line symbol has one height, so each level needs a rule
+_Z = f"coalesce(attribute($currentfeature, 'z_m'), level * {LEVEL_HEIGHT_M})"
+
+
+def _rule(name: str, test: str, kind: str, rgb: str, sizes: str, height: str = "") -> str:
+    return f"""
+    <rule description="{name}" filter="{test}">
+      <symbol type="{kind}" material_type="phong">
+        <data alt-clamping="relative" alt-binding="vertex" rendered-facade="3" culling-mode="no-culling" {sizes}/>
+        <material ambient="30,30,30,255" diffuse="{rgb},255" specular="0,0,0,255" shininess="1"/>
         <data-defined-properties>
           <Option type="Map">
-            <Option name="type" type="QString" value="collection"/>
             <Option name="properties" type="Map">
               <Option name="height" type="Map">
                 <Option name="active" type="bool" value="true"/>
                 <Option name="type" type="int" value="3"/>
-                <Option name="expression" type="QString" value="{_HEIGHT} - {DECK_THICKNESS_M}"/>
+                <Option name="expression" type="QString" value="{height}"/>
               </Option>
             </Option>
           </Option>
         </data-defined-properties>
       </symbol>
-    </rule>
-  </rules>
-</renderer-3d>
-"""
+    </rule>"""
+
+
+def _renderer(*rules: str) -> str:
+    tiling = '<vector-layer-3d-tiling zoom-levels-count="1" show-bounding-boxes="0"/>'
+    return f'<renderer-3d type="rulebased" layer="">{tiling}<rules>{"".join(rules)}</rules></renderer-3d>'
+
+
+_DECK = f'extrusion-height="{DECK_THICKNESS_M}"'
+IN_3D = _renderer(
+    _rule("Ground and below", f"{_Z} &lt;= 0", "polygon", "195,198,203", "", f"{_Z} + {PAVING_M}"),
+    _rule("Above ground", f"{_Z} &gt; 0", "polygon", "205,192,172", _DECK, f"{_Z} - {DECK_THICKNESS_M}"),
+)
+_SILL = 'width="0.8" extrusion-height="0.15"'
+EXITS_IN_3D = _renderer(
+    *(
+        _rule(f"Level {level}", f"level = {level}", "line", "10,160,70", f'{_SILL} height="{level * LEVEL_HEIGHT_M}"')
+        for level in EXIT_LEVELS
+    )
+)

@@ -29,6 +29,7 @@ class Playback:
     def _follow(self, layer_ids: list[str]) -> None:
         for layer in filter(None, map(QgsProject.instance().mapLayer, layer_ids)):
             if timeline := Timeline.of(layer):
+                timeline.attach(layer)  # a layer that a script makes gets its style, but not its time
                 set_controller(self._iface.mapCanvas().temporalController(), timeline)
                 for panel in self._iface.mainWindow().findChildren(QDockWidget, "Temporal Controller"):
                     panel.show()

@@ -53,17 +53,23 @@ class Figures:
         # With its time switched off, a layer has no one frame to show.
         seen = read_sightings(self._frames, QgsFeatureRequest().setFilterExpression(test or "false"), 0, Feedback())
         columns = [seen["person"], speed_class(seen["speed_mps"]), *seen["xy"].T, seen["z_m"]]
-        features = []
-        for person, kind, x, y, z_m in zip(*(column.tolist() for column in columns)):
-            for part, (middle_m, _, _) in PARTS.items():
-                features.append(feature := QgsFeature())
-                feature.setGeometry(QgsGeometry(QgsPoint(x, y, z_m + middle_m)))
-                feature.setAttributes([person, part, kind])
+        features = [
+            _feature(x, y, z_m + middle_m, [person, part, kind])
+            for person, kind, x, y, z_m in zip(*(column.tolist() for column in columns))
+            for part, (middle_m, _, _) in PARTS.items()
+        ]
         self.layer.dataProvider().truncate()
         self.layer.dataProvider().addFeatures(features)
         self.layer.updateExtents()
         self.layer.trigger3DUpdate()
         self._shown = wanted
+
+
+def _feature(x: float, y: float, z: float, attributes: list[Any]) -> QgsFeature:
+    feature = QgsFeature()
+    feature.setGeometry(QgsGeometry(QgsPoint(x, y, z)))
+    feature.setAttributes(attributes)
+    return feature
 
 
 def _by_speed() -> Any:

@@ -25,12 +25,12 @@ class Views3d(QObject):
         self._iface, self._map = iface, iface.mapCanvas()
         self._figures: dict[str, Figures] = {}  # by the id of their frames
         self._views = _views_in(iface.mainWindow())
-        self._soon_restore, self._soon_announce = self._timer(self._restore), self._timer(self._map.layersChanged)
+        self._soon_settle, self._soon_announce = self._timer(self._settle), self._timer(self._map.layersChanged)
         iface.mainWindow().installEventFilter(self)
         self._map.layersChanged.connect(self._swap)
         self._map.temporalRangeChanged.connect(self._show)
-        if self._views:
-            self._soon_announce.start()
+        QgsProject.instance().layersRemoved.connect(self._announce)  # of which the map says nothing
+        self._announce()
 
     def close(self) -> None:
         self._restore()
@@ -42,10 +42,15 @@ class Views3d(QObject):
         if event.type() == QEvent.Type.ChildPolished and (views := _views_in(event.child())):
             self._views += views
             self._swap()
-            self._soon_announce.start()  # a view that comes from a project has its own list
+            self._announce()  # a view that comes from a project has its own list
         return False
 
-    def figures_of(self, frames: Any) -> Any:
+    def _announce(self, *_: Any) -> None:
+        """Make the views copy the map's list again."""
+        if self._has_view():
+            self._soon_announce.start()
+
+    def _stand_in(self, frames: Any) -> Any:
         """The layer that stands in for this one; itself if it is not a run's frames."""
         if not (timeline := Timeline.of(frames)):
             return frames
@@ -56,12 +61,16 @@ class Views3d(QObject):
     def _swap(self) -> None:
         if self._has_view():
             self._restore()
-            layers = self._map.layers()
-            self._figures = {key: own for key, own in self._figures.items() if key in [a.id() for a in layers]}
             with QSignalBlocker(self._map):
-                self._map.setLayers(list(map(self.figures_of, layers)))
+                self._map.setLayers(list(map(self._stand_in, self._map.layers())))
             self._show()
-            self._soon_restore.start()
+            self._soon_settle.start()
+
+    def _settle(self) -> None:
+        """By now the views have their lists, so figures that none of them holds can go."""
+        self._restore()
+        shown = {layer.id() for layer in self._map.layers()}
+        self._figures = {key: figures for key, figures in self._figures.items() if key in shown}
 
     def _restore(self) -> None:
         frames = {own.layer.id(): QgsProject.instance().mapLayer(key) for key, own in self._figures.items()}
