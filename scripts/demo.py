@@ -41,18 +41,10 @@ def main() -> int:
     ).returncode:
         return 1
 
-    obstacles = folder / "obstacles.gpkg"  # for the river
-    if host.process("crowd:loadmap", False, MAP=street_map, OBSTACLES=obstacles).returncode:
-        return 1
-    film = folder / "demo.mp4"
-    shown = {
-        **{name: files[name] for name in ("SCENE", "BUILDINGS", "OUTCOMES")},
-        "INPUT": files["OUTPUT"],
-        "EXITS": files["USED_EXITS"],
-        "OBSTACLES": obstacles,
-        **({"CREDIT": "© OpenStreetMap contributors"} if given.map else {}),
-    }
-    if host.process("crowd:renderanimation", False, **shown, VIEW=1, OUTPUT=film).returncode:
+    film, credit = folder / "demo.mp4", {"CREDIT": "© OpenStreetMap contributors"} if given.map else {}
+    shown = {name: files[name] for name in ("SCENE", "BUILDINGS", "OUTCOMES")}
+    shown.update(INPUT=files["OUTPUT"], EXITS=files["USED_EXITS"])
+    if host.process("crowd:renderanimation", False, **shown, **credit, VIEW=1, OUTPUT=film).returncode:
         return 1
 
     application = start_qgis()

@@ -14,14 +14,16 @@ from qgis.core import QgsApplication
 
 from .install import NAME, install
 
+NOT_INHERITED = ("VIRTUAL_ENV", "PYTHONPATH", "DISPLAY", "WAYLAND_DISPLAY")
+
 
 class QgisHost:
     def __init__(self, folder: Path) -> None:
         self.profile = folder / "profiles" / "default"
         self.plugin = install(self.profile)
         (runtime := folder / "runtime").mkdir(mode=0o700, exist_ok=True)
-        # Without the venv, as a user's QGIS runs.
-        inherited = {key: value for key, value in os.environ.items() if key not in ("VIRTUAL_ENV", "PYTHONPATH")}
+        # Without the venv, as a user's QGIS runs; and without a display, as on a server.
+        inherited = {key: value for key, value in os.environ.items() if key not in NOT_INHERITED}
         self.environment = {
             **inherited,
             "PATH": "/usr/bin:/bin",

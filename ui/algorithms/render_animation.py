@@ -62,9 +62,8 @@ class RenderAnimation(CrowdAlgorithm):
             "OUTCOMES", "Outcomes", [p.POINTS], "Of the same run. The count then tells who is out, and who cannot be."
         )
         yield p.layer("EXITS", "Exits", [p.POINTS, p.LINES, p.POLYGONS], "Marked in green. Give the run's 'Exits'.")
-        yield p.layer(
-            "OBSTACLES", "Obstacles", [p.LINES, p.POLYGONS], "Drawn as low walls, or by 'kind' as water or hedges."
-        )
+        help_text = "Drawn as low walls, or by 'kind' as water or hedges. If empty, those saved with the scene."
+        yield p.layer("OBSTACLES", "Obstacles", [p.LINES, p.POLYGONS], help_text)
         extent = QgsProcessingParameterExtent("EXTENT", "Extent to show", optional=True)
         yield p.explained(extent, "If empty, wherever people walk.")
         moves = QgsProcessingParameterEnum("CAMERA", "3D camera", ["Orbit", "Fixed"], False, 0, True)
@@ -88,7 +87,7 @@ class RenderAnimation(CrowdAlgorithm):
         motion, times_s = _read_motion(job, walkable, settings, tally.ends_empty, stage(0.01, 0.12))
         tally.check(motion.sightings)
         buildings, obstacles, exits = (job.optional_layer(name) for name in ("BUILDINGS", "OBSTACLES", "EXITS"))
-        town = Town(walkable, buildings, obstacles, exits, stage(0.12, 0.16))
+        town = Town(walkable, buildings, obstacles or job.annex("SCENE"), exits, stage(0.12, 0.16))
 
         bounds, moments = _bounds(job, motion.sightings, town), motion.moments(times_s, settings.pictures_per_s)
         caption = Caption(tally, town.surface_level, times_s, settings, job.text("CREDIT"))

@@ -53,10 +53,10 @@ class Tally:
                 "Give the outcomes of the same run."
             )
 
-    def lines(self, moment: Moment) -> list[str]:
+    def lines(self, t_s: float, in_frame: int) -> list[str]:
         if self._outcomes is None:
-            return [f"{len(moment.person):,} on their way"]
-        set_off, out = (np.searchsorted(times_s, moment.t_s, "right") for times_s in (self._depart_s, self._arrive_s))
+            return [f"{in_frame:,} on their way"]
+        set_off, out = (np.searchsorted(times_s, t_s, "right") for times_s in (self._depart_s, self._arrive_s))
         return [f"{out:,} of {len(self._outcomes):,} out", *self._others, f"{set_off - out:,} on their way"]
 
 
@@ -74,7 +74,7 @@ class Caption:
         return picture
 
     def _paint_panel(self, painter: QPainter, moment: Moment) -> None:
-        em, lines = self._text_px, self._tally.lines(moment)
+        em, lines = self._text_px, self._tally.lines(moment.t_s, len(moment.person))
         if below := (moment.level < self._surface_level).sum():
             lines[-1] += f", {below:,} below ground"
         minutes, seconds = divmod(int(moment.t_s + 1e-6), 60)

@@ -9,9 +9,9 @@ from ...crowd_core import Features, Feedback, Walkable, generate_buildings
 from ...crowd_core.arrays import Array, norm
 from ...crowd_core.city import tags
 from ...crowd_core.city.buildings import footprints_of, sizes_of
+from ...crowd_core.city.heights import heights_m
 from ...crowd_core.city.scene import obstacle_polygons
 from ...crowd_core.shapes import LINE, POINT, POLYGON, points, single_parts, straight_lines, usable
-from ..layers.frames import heights_m
 
 EXIT_MARK_M = 0.6  # round the exit
 

@@ -12,9 +12,9 @@ from qgis.core import QgsFeatureRequest, QgsWkbTypes
 from ...crowd_core import Features, Feedback, InputError
 from ...crowd_core.arrays import Array
 from ...crowd_core.city import tags
+from ...crowd_core.city.heights import heights_m
 from .reading import check_crs, plain_column
 
-LEVEL_HEIGHT_M = 4.0  # for want of a `z_m`
 NEEDED_FIELDS = ("person", "t_s", "speed_mps")
 OPTIONAL_FIELDS = ("level", "z_m", "heading_deg")
 POINTS_AT_ONCE = 20_000
@@ -29,12 +29,6 @@ SIGHTING = np.dtype(
         ("heading_deg", "f4"),
     ]
 )
-
-
-def heights_m(features: Features) -> Array:
-    """Of people or of the scene's polygons, above the ground."""
-    z_m = features.numbers("z_m", -10_000, 10_000)
-    return np.where(np.isnan(z_m), tags.levels_or_ground(features) * LEVEL_HEIGHT_M, z_m)
 
 
 def frame_times_s(source: Any) -> Array:

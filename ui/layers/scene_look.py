@@ -1,6 +1,6 @@
 """The scene and the exits in QGIS's 3D view, as XML for their styles."""
 
-from .frames import LEVEL_HEIGHT_M
+from ...crowd_core.city.tags import LEVEL_HEIGHT_M
 
 DECK_THICKNESS_M = 0.6
 PAVING_M = 0.05  # above the terrain, or the two would flicker
