@@ -2,33 +2,28 @@
 
 import json
 import os
+import sys
 import time
 import traceback
 from pathlib import Path
 
 import numpy as np
 from qgis.core import QgsProject, QgsVectorLayer
-from qgis.PyQt.QtCore import QEventLoop, QTimer
+from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtGui import QImage
 from qgis.PyQt.QtWidgets import QAction, QApplication, QWidget
 from qgis.utils import iface
 
 from tests.in_qgis.pictures import pixels
 
-PATIENCE_S = 15
-
-
-def pause():
-    loop = QEventLoop()
-    QTimer.singleShot(150, loop.quit)
-    loop.exec()
+PATIENCE_S = 60
 
 
 def look(view, name, is_ready):
     """Save the view once it has caught up and come to rest."""
     deadline, before = time.monotonic() + PATIENCE_S, None
     while time.monotonic() < deadline:
-        pause()
+        yield
         corner = view.mapToGlobal(view.rect().topLeft())
         image = QApplication.primaryScreen().grabWindow(0, corner.x(), corner.y(), view.width(), view.height())
         image = image.toImage().convertToFormat(QImage.Format.Format_RGBX8888)
@@ -46,10 +41,11 @@ def has_crowd(picture):
 
 
 def use_qgis():
+    """Each `yield` lets QGIS work. In a nested event loop it would never delete the figures of a past frame."""
     project, canvas = QgsProject.instance(), iface.mapCanvas()
     for name in ("scene", "used_exits", "output"):
         crowd = project.addMapLayer(QgsVectorLayer(str(Path(f"{name}.gpkg").resolve()), name, "ogr"))
-    pause()
+    yield
     canvas.setExtent(project.mapLayersByName("scene")[0].extent())
     canvas.temporalController().setCurrentFrameNumber(2)
     iface.mainWindow().findChild(QAction, "mActionNew3DMapCanvas").trigger()
@@ -57,18 +53,21 @@ def use_qgis():
     holder.window().setGeometry(0, 0, 1000, 700)
     (view,) = (w for w in holder.findChildren(QWidget) if w.metaObject().className() == "QWindowContainer")
 
-    first = pixels(look(view, "frame_2", has_crowd), "blue")
+    first = pixels((yield from look(view, "frame_2", has_crowd)), "blue")
     canvas.temporalController().setCurrentFrameNumber(15)
-    look(view, "frame_15", lambda now: has_crowd(now) and not np.array_equal(pixels(now, "blue"), first))
+    yield from look(view, "frame_15", lambda now: has_crowd(now) and not np.array_equal(pixels(now, "blue"), first))
     on_the_map = [layer.source() for layer in canvas.layers()]
     project.removeMapLayer(crowd.id())
-    look(view, "removed", lambda now: not pixels(now, "blue").size)
+    yield from look(view, "removed", lambda now: not pixels(now, "blue").size)
     Path("map.json").write_text(json.dumps(on_the_map))
 
 
-def main():
+def carry_on(steps):
     try:
-        use_qgis()
+        next(steps)
+        QTimer.singleShot(150, lambda: carry_on(steps))
+    except StopIteration:
+        os._exit(0)  # QGIS would ask whether to save
     except Exception:
-        Path("error.txt").write_text(traceback.format_exc())
-    os._exit(0)  # QGIS would ask whether to save
+        traceback.print_exc(file=sys.__stderr__)
+        os._exit(1)

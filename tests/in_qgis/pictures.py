@@ -14,11 +14,8 @@ HUES = {
 
 
 def pictures_of(path):
-    stream = subprocess.run(
-        ["ffmpeg", "-v", "error", "-i", f"file:{path}", "-f", "image2pipe", "-c:v", "ppm", "-pix_fmt", "rgb24", "-"],
-        capture_output=True,
-        check=True,
-    ).stdout
+    as_ppm = ["-vsync", "0", "-f", "image2pipe", "-c:v", "ppm", "-pix_fmt", "rgb24", "-"]
+    stream = subprocess.run(["ffmpeg", "-i", path, *as_ppm], capture_output=True, check=True).stdout
     head = stream[: stream.index(b"255\n") + 4]
     width, height = map(int, head.split()[1:3])
     rows = np.frombuffer(stream, np.uint8).reshape(-1, len(head) + width * height * 3)

@@ -16,8 +16,8 @@ START = f"""
 import sys
 from qgis.PyQt.QtCore import QTimer
 sys.path.append({str(ROOT)!r})
-from tests.in_qgis.desktop_user import main
-QTimer.singleShot(0, main)
+from tests.in_qgis.desktop_user import carry_on, use_qgis
+QTimer.singleShot(0, lambda: carry_on(use_qgis()))
 """
 
 
@@ -42,7 +42,6 @@ def test_the_3d_crowd_moves_with_the_controller_and_stands_where_the_frames_say(
         timeout=300,
         check=True,
     )
-    assert not (error := tmp_path / "error.txt").exists(), error.read_text()
 
     marks, seen = opened(files["USED_EXITS"]).extent().toRectF().getCoords(), {}
     for t_s in (2, 15):

@@ -16,7 +16,7 @@ APPROACH_TURN_RAD = np.radians([20, 60])  # the least and the most
 CLOSE_TURN_RAD = np.radians(24)
 CLOSE_M = 90.0
 APPROACH_SHARE = 0.25  # of the film
-FILLED_SHARE = 0.88  # of the picture
+FILLED_SHARE = 0.85  # of the picture, which keeps clear of the legend
 UP = np.array([0.0, 0.0, 1.0])
 
 

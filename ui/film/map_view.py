@@ -20,7 +20,8 @@ from .painting import font, painting_on, text_px
 from .town import Town
 
 FILLED_SHARE = 0.94  # of the picture
-LEAST_DOT_SHARE = 0.005  # of its height
+CLOCK_SHARE = 0.22
+LEAST_DOT_SHARE = 0.005  # of the picture's height
 BELOW_GROUND_OPACITY = 0.25
 
 
@@ -30,6 +31,9 @@ class MapView:
         self._surface_level, self._free_px = town.surface_level, np.array(size_px) - [0, BAR_LINES * text_px(*size_px)]
         self._centre = bounds.mean(axis=0)
         self._px_per_m = FILLED_SHARE * (self._free_px / np.ptp(bounds, axis=0)).min()
+        # Spare room goes to the top and the left, where the clock is.
+        spare_px = FILLED_SHARE * self._free_px - np.ptp(bounds, axis=0) * self._px_per_m
+        self._centre_px = (self._free_px + np.minimum(spare_px, CLOCK_SHARE * self._free_px)) / 2
         self._dot_px = max(2 * RADIUS_M * self._px_per_m, LEAST_DOT_SHARE * size_px[1], 2.5)
         self._background = np.full((size_px[1], size_px[0], 4), 255, np.uint8)
         self._background[..., :3] = np.rint(255 * palette.rgb(palette.MAP_LAND))
@@ -65,7 +69,7 @@ class MapView:
         return picture
 
     def _to_px(self, xy: Array) -> Array:
-        return (xy - self._centre) * [self._px_per_m, -self._px_per_m] + self._free_px / 2
+        return (xy - self._centre) * [self._px_per_m, -self._px_per_m] + self._centre_px
 
     def _paint(self, painter: QPainter, shapes: Array, fill: str, outline: QPen) -> None:
         painter.setBrush(QColor(fill))

@@ -23,6 +23,7 @@ SHADOW_MAP_PX = 4096
 FINE_SHADOWS_M = 110.0  # round the focus
 OVERSAMPLING = 2  # quicker than multisampling where there is no GPU
 LEAST_FIGURE_SHARE = 0.011  # of the picture's height; from afar, figures are enlarged to this
+LEAST_FIGURE_PX = 6
 FULL_SWING_MPS = 1.1
 HIDDEN_OPACITY = 0.4
 SEE_THROUGH_FROM_M = 30.0  # of the camera's height
@@ -82,7 +83,7 @@ class SolidView:
         """Hand over those in view, and return how many there are at each level of detail."""
         feet = np.column_stack([*moment.xy, self._decks.heights_m(moment.xy, moment.level, moment.z_m)])
         height_px = figure.HEIGHT_M * px_per_rad / (np.linalg.norm(feet - eye, axis=1) + 0.1)
-        size = np.maximum(LEAST_FIGURE_SHARE * self._size_px[1] / height_px, 1)
+        size = np.maximum(max(LEAST_FIGURE_SHARE * self._size_px[1], LEAST_FIGURE_PX) / height_px, 1)
         swing, looks = np.minimum(moment.speed_mps / FULL_SWING_MPS, 1), moment.person * 0.7549 % 1
         shirt = self._shirts[speed_class(moment.speed_mps)]
         people = np.column_stack([feet, shirt, moment.heading_rad, moment.strides % 1, swing, size, looks])
