@@ -33,9 +33,10 @@ class Views3d(QObject):
         self._announce()
 
     def close(self) -> None:
-        self._restore()
         sip.delete(self)  # which cuts its connections
-        self._map.layersChanged.emit()
+        if self._figures:
+            self._restore()
+            self._map.layersChanged.emit()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """No signal tells of a new 3D view, but its panel joins the main window before it takes its layers."""
