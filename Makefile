@@ -4,7 +4,7 @@ COUNT ?= 5000
 export QT_QPA_PLATFORM := offscreen
 export MAP COUNT
 
-.PHONY: demo test lint install bench validate setup tools
+.PHONY: demo test lint install bench validate maps setup tools
 
 demo: setup
 	$(PYTHON) -m scripts.demo --count "$$COUNT" $${MAP:+--map "$$MAP"}
@@ -30,6 +30,10 @@ bench: setup
 validate: tools
 	@sh scripts/setup.sh $(VENV) python3-matplotlib
 	$(PYTHON) -m tests.validation.report
+
+maps: tools
+	@sh scripts/setup.sh $(VENV) python3-matplotlib
+	$(PYTHON) -m tests.validation.maps
 
 setup:
 	@sh scripts/setup.sh $(VENV)

@@ -34,7 +34,7 @@ def barrier_kinds(features: Features) -> Array:
     )
     tests = {
         "motorway": is_motorway & ~np.isin(features.tags("foot"), OPEN_TO_WALKERS),
-        "": highway != "",
+        "": (highway != "") | ((barrier == "") & tags.is_yes(features, "tunnel")),
         "railway": np.isin(features.tags("railway"), RAILWAYS),
         "water": np.isin(features.tags("waterway"), WATERWAYS),
         "cliff": natural == "cliff",

@@ -8,11 +8,31 @@ from scipy.spatial import cKDTree
 
 from ..arrays import Array, left_of, norm, unit
 from ..features import Features
+from ..feedback import Feedback
 from ..shapes import coordinates, points
+from . import tags
 
 NEAR_MISS_M = 0.3  # a line that ends this close to another was meant to meet it
 SAME_NODE_M = 0.005
 DEPTH_M = 1.0  # along each way; short, so that a landing stays clear of the street under a bridge
+
+
+def stacked_levels(ways: Features, feedback: Feedback) -> Array:
+    """Each line's level. Of two bridges or tunnels that cross on one with no shared point, the shorter moves out."""
+    level, lines = tags.way_levels(ways), ways.shapes
+    rows = np.flatnonzero((level != 0) & (tags.is_yes(ways, "bridge") | tags.is_yes(ways, "tunnel")))
+    own, other = shapely.STRtree(lines).query(lines[rows], predicate="crosses")
+    pairs = np.stack([rows[own], other])[:, level[rows[own]] * level[other] > 0]
+    nodes = shapely.extract_unique_points(lines[pairs])
+    pairs = pairs[:, ~shapely.dwithin(nodes[0], nodes[1], NEAR_MISS_M)]
+    rank = np.argsort(np.argsort(shapely.length(lines), kind="stable"))
+    shorter, stated = np.where(rank[pairs[0]] < rank[pairs[1]], *pairs), level.copy()
+    while len(moving := np.unique(shorter[level[pairs[0]] == level[pairs[1]]])):
+        level[moving] += np.sign(level[moving])
+    moved = level != stated
+    detail = "It crosses another bridge or tunnel of its layer with no shared point, so it was given another level."
+    feedback.mark("kept apart", lambda: lines[moved], detail, level[moved])
+    return level
 
 
 def find_landings(ways: Features, leads_to: Array) -> tuple[Features, Array]:

@@ -59,7 +59,7 @@ def build_partitions(
     feedback.progress(0.4)
 
     if feedback.on_problems:
-        unmapped = np.flatnonzero(is_meant & ~is_pavement[way[narrow]])
+        unmapped = np.flatnonzero(is_meant & ~is_pavement[way[narrow]] & (distance_m < PIECE_M / 2))
         unmapped = unmapped[~_is_near(xy, node, links[:, unmapped], or_unconnected=False)]
         detail = "The lines share no point, but they cross, end on each other or run too close to be kept apart."
         shapes = shapely.shortest_line(pieces[wide[unmapped]], pieces[narrow[unmapped]])

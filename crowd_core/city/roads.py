@@ -16,9 +16,11 @@ from ..shapes import LINE, segments, straight_lines, usable
 from . import tags
 from .abutments import build_abutments
 from .fillers import fill_between_roads
-from .landings import NEAR_MISS_M, find_landings
+from .landings import NEAR_MISS_M, find_landings, stacked_levels
 from .partitions import build_partitions
 from .ribbons import road_polygons
+
+WIDEST_ROUND_STEPS_M = 4.0  # broad flights are short, and a cap would reach far beyond them
 
 
 def reconstruct_roads(
@@ -43,7 +45,7 @@ def reconstruct_roads(
         )
     described = Features.of(
         ways.shapes,
-        level=tags.way_levels(ways),
+        level=stacked_levels(ways, feedback),
         kind=tags.way_kinds(ways),
         street=ways.texts("name"),
         width=width_m,
@@ -118,5 +120,6 @@ def _round_ends(centres: Features) -> Array:
     is_round = np.zeros((2, len(lines)), bool)
     for side, (own, other) in zip(is_round, _ways_at_ends(lines)):
         side[own[(level[own] == level[other]) & (width_m[other] >= width_m[own])]] = True
+    is_round &= (centres.column("kind") != "steps") | (width_m <= WIDEST_ROUND_STEPS_M)
     is_closed = shapely.distance(shapely.get_point(lines, 0), shapely.get_point(lines, -1)) <= NEAR_MISS_M
     return np.asarray(is_round | (is_closed & (shapely.get_num_points(lines) > 2)))

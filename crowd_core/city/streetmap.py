@@ -12,7 +12,7 @@ from ..arrays import Array
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
-from ..shapes import LINE, POINT, POLYGON, Shape, coordinates, grown, single_parts, usable
+from ..shapes import LINE, POINT, POLYGON, Shape, coordinates, grown, polygon_union, single_parts, usable
 from . import tags
 from .barriers import WALLS, barrier_kinds, is_closed, sea_within, with_openings
 from .landings import SAME_NODE_M
@@ -78,11 +78,14 @@ def read_street_map(
     fenced = pick(polygons, np.isin(polygons.column("kind"), WALLS) & ~is_building, "", BARRIER_FIELDS, POLYGON, False)
     coastlines = lines.shapes[(lines.tags("natural") == "coastline") & lines.is_drawn()]
     zone = _zone(roads, extent, header_bounds)
+    outline = polygon_union(zone.shapes)  # a file's coastline may stop just beyond its bounds
+    seas = [sea_within(outline.buffer(margin_m, join_style="mitre"), coastlines) for margin_m in (0, EXTENT_MARGIN_M)]
+    sea = single_parts(shapely.union_all(np.concatenate(seas)), POLYGON)[0]
     barriers = [
         pick(lines, lines.column("kind") != "", "", BARRIER_FIELDS, LINE),
         replace(fenced, shapes=shapely.boundary(fenced.shapes)),
         pick(polygons.with_fields(kind=np.full(len(polygons), "water")), is_water, "", BARRIER_FIELDS, POLYGON),
-        Features.of(sea_within(zone.shapes[0], coastlines), kind="water"),
+        Features.of(sea, kind="water"),
     ]
     gates = pick(nodes, nodes.tags("barrier") != "", "", "barrier access foot locked width", POINT)
     is_door = tags.is_yes(nodes, "entrance") & ~np.isin(nodes.tags("entrance"), ["garage", "parking"])

@@ -68,15 +68,14 @@ def _is_safe(walkable: Walkable, zone: Features, atlas_zone: Shape, xy: Array) -
     """Whether a way that gets to each place has really left the zone."""
     is_clear = _is_beyond(atlas_zone, GRAZING_M, xy)
     if mapped_m(zone) < DEAD_END_M:  # the map ends there, and so does every way
-        return is_clear
-    outline = shapely.convex_hull(shapely.GeometryCollection(list(walkable.world_scene.shapes)))
-    is_cut_off = ~shapely.contains_xy(outline.buffer(-MAP_EDGE_M), *walkable.world_xy(xy))
-    is_safe = is_clear & (is_cut_off | _is_beyond(atlas_zone, DEAD_END_M, xy))
-    if np.isnan(mapped_m(zone)):  # a drawn zone may have a shore
-        wet = grown(walkable.pieces.shapes[tags.is_yes(walkable.pieces, "on_water")], 0.05)
-        is_bridge_out = is_cut_off & (walkable.levels[walkable.sheet_of(xy)] != 0)
-        is_safe &= is_bridge_out | ~Region(polygon_union(wet)).covers(xy)
-    return np.asarray(is_safe)
+        is_cut_off = is_safe = is_clear
+    else:
+        outline = shapely.convex_hull(shapely.GeometryCollection(list(walkable.world_scene.shapes)))
+        is_cut_off = ~shapely.contains_xy(outline.buffer(-MAP_EDGE_M), *walkable.world_xy(xy))
+        is_safe = is_clear & (is_cut_off | _is_beyond(atlas_zone, DEAD_END_M, xy))
+    wet = grown(walkable.pieces.shapes[tags.is_yes(walkable.pieces, "on_water")], 0.05)
+    is_bridge_out = is_cut_off & (walkable.levels[walkable.sheet_of(xy)] != 0)
+    return np.asarray(is_safe & (is_bridge_out | ~Region(polygon_union(wet)).covers(xy)))
 
 
 def _is_beyond(atlas_zone: Shape, depth_m: float, xy: Array) -> Array:

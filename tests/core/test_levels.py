@@ -46,8 +46,11 @@ def test_a_crossed_street_has_no_way_up_or_down_and_stays_open(tags, half_span_m
     assert simulate(scene, people, layer(EAST), angle_deg=20).result.status.tolist() == ["evacuated", "unreachable"]
 
 
-def test_two_bridges_over_each_other_do_not_meet():
-    scene = streets(line((-20, 0), (20, 0)), line((0, -20), (0, 20)), width=4, bridge="yes", layer=[1, 2])
+@pytest.mark.parametrize(
+    "fields", [{"bridge": "yes", "layer": [1, 2]}, {"bridge": "yes"}, {"tunnel": "yes", "layer": -1}]
+)
+def test_two_bridges_or_tunnels_over_each_other_do_not_meet(fields):
+    scene = streets(line((-20, 0), (20, 0)), line((0, -20), (0, 20)), width=4, **fields)
     run = simulate(scene, spots((-10, 0), (0, -10)), layer(Point(0, 18)))
     assert run.result.status.tolist() == ["unreachable", "evacuated"]
 

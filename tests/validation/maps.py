@@ -1,0 +1,144 @@
+"""Runs every shared map, and random windows of them, through qgis_process and the referee; writes docs/maps.md."""
+
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from scripts.qgis_host import QgisHost, start_qgis
+from tests.in_qgis.layers import RUN_OUTPUTS, files_in, opened
+from tests.shared_files import SHARED
+from tests.towns import load_town
+from tests.validation.report import DOCS, MARKS, row
+from tests.validation.trial import MODELS
+from tests.validation.ways import parted_nodes, route_excess
+
+WINDOWS, WINDOW_M, MAP_COUNT, WINDOW_COUNT, SEED = 10, 600, 5000, 1000, 1
+TEXT = f"""# Real maps
+
+`make maps` writes this page, from OpenStreetMap extracts (© OpenStreetMap contributors, ODbL).
+
+## Runs
+
+`evacuatemap` under `qgis_process` with default settings: {MAP_COUNT:,} people on each map, and {WINDOW_COUNT:,} in
+each random window of {WINDOW_M} m, there with frames 0.2 s apart. A run passes if at least 97% get out, nobody is left
+inside, and a referee that shares no code with the engine finds no broken rule. The last column says where the rest
+started. The PROBLEMS output shows each such piece as `cut off`: the map joins it to no other way, or only through a
+shut gate or a way that is closed to walkers.
+
+{{runs}}
+
+## Routes
+
+The topology's routes between 80 random vertices in a square of 500 m, against shortest ways on a visibility graph of
+the scene. The target is under 5% longer at the 95th percentile. The last column counts the nodes of the map's ways that
+the topology parts from a network that the map joins them to.
+
+{{routes}}
+"""
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str
+    parameters: dict
+
+
+def evacuated(host, place, model):
+    """Its verdict, and its cells in the table."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = files_in(Path(folder), *RUN_OUTPUTS, "SCENE", "PROBLEMS")
+        finished = host.process("crowd:evacuatemap", **place.parameters, MODEL=model, **files)
+        found = dict(re.findall(r"^(\w+):\t(.*)$", finished.stdout, re.MULTILINE))
+        paths = [files[name] for name in ("SCENE", "USED_EXITS", "OUTPUT", "OUTCOMES")]
+        referee = subprocess.run(
+            [sys.executable, SHARED / "tools" / "check_run.py", *paths], capture_output=True, text=True, check=False
+        )
+        share = int(found["EVACUATED"]) / place.parameters["COUNT"]
+        holds = share >= 0.97 and found["INSIDE"] == "0" and referee.returncode == 0
+        print(place.name, model, share, found["INSIDE"], referee.stdout.strip(), flush=True)
+        return holds, f"{share:.1%} {MARKS[holds]}", left_behind(files)
+
+
+def left_behind(files):
+    def shapes(name, wanted):
+        chosen = [f for f in opened(files[name]).getFeatures() if wanted(f)]
+        return chosen, shapely.from_wkb(np.array([f.geometry().asWkb().data() for f in chosen], object))
+
+    people, starts = shapes("OUTCOMES", lambda f: f["status"] != "evacuated")
+    pieces, outlines = shapes("PROBLEMS", lambda f: f["problem"] == "cut off")
+    pairs = shapely.STRtree(outlines).query(starts, "intersects").T
+    piece_of = {person: piece for person, piece in pairs if people[person]["level"] == pieces[piece]["level"]}
+    others = Counter(person["status"] for number, person in enumerate(people) if number not in piece_of)
+    on_pieces = [f"{len(piece_of)} on {len(set(piece_of.values()))} cut-off pieces"] * bool(piece_of)
+    return "; ".join([*on_pieces, *(f"{count} {status} elsewhere" for status, count in others.items())])
+
+
+def window(path, town, crs, rng):
+    """Round a random place on a street."""
+    xy = shapely.get_coordinates(shapely.segmentize(town.roads.shapes, 10))
+    x, y = rng.choice(xy[shapely.contains_xy(town.zone.shapes[0], *xy.T)]).round().astype(int)
+    extent = f"{x - WINDOW_M // 2},{x + WINDOW_M // 2},{y - WINDOW_M // 2},{y + WINDOW_M // 2} [{crs}]"
+    parameters = {"MAP": path, "EXTENT": extent, "COUNT": WINDOW_COUNT, "FRAME_INTERVAL": 0.2}
+    return Place(f"{path.name.split('.')[0]} at {x}, {y}", parameters)
+
+
+def routes(name, town, topology, rng):
+    from crowd_evacuation.crowd_core.city.landings import stacked_levels
+    from crowd_evacuation.crowd_core.feedback import SILENT
+
+    centre = shapely.Point(np.median(shapely.get_coordinates(town.roads.shapes), axis=0))
+    excess = route_excess(topology, centre, 250, 80, rng)
+    bars = town.obstacles.shapes[np.isin(town.obstacles.column("kind"), ["gate", "fence"])]
+    parted, count = parted_nodes(topology, town.roads, stacked_levels(town.roads, SILENT), bars)
+    median, high = np.quantile(excess, [0.5, 0.95])
+    holds = bool(high < 0.05 and not len(parted))
+    return holds, row(
+        name, f"{len(excess):,}", f"{median:.1%}", f"{high:.1%}", f"{len(parted)} of {count:,} {MARKS[holds]}"
+    )
+
+
+def main():
+    if not (paths := sorted((SHARED / "maps").glob("*.osm.pbf"))):
+        return f"There are no maps in {SHARED / 'maps'}."
+    application, rng = start_qgis(), np.random.default_rng(SEED)
+    with tempfile.TemporaryDirectory() as folder, np.errstate(all="ignore"), ThreadPoolExecutor(2) as pool:
+        host = QgisHost(Path(folder))
+        host.load_here()
+        places, windows, ways = [], [], []
+        for number, path in enumerate(paths):
+            (town, topology, crs), name = load_town(path), path.name.split(".")[0]
+            places.append(Place(name, {"MAP": path, "COUNT": MAP_COUNT}))
+            windows += [window(path, town, crs, rng) for _ in range(number, WINDOWS, len(paths))]
+            ways.append(routes(name, town, topology, rng))
+        runs = [
+            [pool.submit(evacuated, host, place, model) for model in range(len(MODELS))] for place in places + windows
+        ]
+        runs = [[run.result() for run in both] for both in runs]
+    tables = {
+        "runs": [row("Place", *MODELS, "The rest"), row(*["---"] * 4)],
+        "routes": [
+            row("Map", "Pairs", "Median", "95th percentile", "Nodes parted"),
+            row(*["---"] * 5),
+            *(way[1] for way in ways),
+        ],
+    }
+    tables["runs"] += [
+        row(place.name, *(run[1] for run in both), both[0][2]) for place, both in zip(places + windows, runs)
+    ]
+    (DOCS / "maps.md").write_text(
+        TEXT.format(**{key: "\n".join(lines) for key, lines in tables.items()}), encoding="utf-8"
+    )
+    application.exitQgis()
+    return not all(verdict for verdict, *_ in [*ways, *(run for both in runs for run in both)])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
