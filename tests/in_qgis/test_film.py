@@ -121,8 +121,18 @@ def test_people_stand_on_a_bridge_and_do_not_show_from_a_tunnel(film):
     px_per_m = 180 / np.tan(np.radians(19)) / 20
     shoulders = [pixels(picture, hue)[1].min() for hue in ("orange", "blue")]
     assert shoulders[0] - shoulders[1] == pytest.approx(4 * px_per_m, rel=0.06)
-    # From the air, even those behind houses show.
-    assert not pixels(film(**given, CAMERA=1, LOOK_AT=at(20, 15))[0], "red").size
+    # From the air, hidden people show in pale; but not these.
+    aerial = {**given, "BUILDINGS": memory("Polygon", "POLYGON((0 0, 5 0, 5 5, 0 0))"), "CAMERA": 1}
+    aerial.update(LOOK_AT=at(20, 15), EXTENT=extent(0, 0, 40, 30))
+    without = frames((1, 0, 20, 15), (2, 0, 17, 15), speed_mps=[1.2, 0.5], level=[1, 0])
+    assert np.abs(film(**aerial) - film(**{**aerial, "INPUT": without}))[0, 100:].max() < 25
+
+
+def test_one_sunken_corner_does_not_lift_the_town_off_the_ground(film):
+    camera = {"INPUT": standing()["INPUT"], "VIEW": 1, "LOOK_FROM": at(20, 3), "LOOK_AT": at(20, 15)}
+    corner = "POLYGON((0 0, -2 0, -2 2, 0 2, 0 0))"
+    flat, sunken = (film(**camera, SCENE=memory("Polygon", HALL, corner, z_m=[0.0, z_m])) for z_m in (0.0, -4.0))
+    assert np.array_equal(flat, sunken)
 
 
 def test_a_footprint_is_raised_and_hides_and_shades_what_is_behind_it(film):

@@ -90,7 +90,8 @@ class RenderAnimation(CrowdAlgorithm):
         town = Town(walkable, buildings, obstacles or job.annex("SCENE"), exits, stage(0.12, 0.16))
 
         bounds, moments = _bounds(job, motion.sightings, town), motion.moments(times_s, settings.pictures_per_s)
-        caption = Caption(tally, town.surface_level, times_s, settings, job.text("CREDIT"))
+        pale_means = _pale_means(job, town, is_3d)
+        caption = Caption(tally, town, times_s, settings, job.text("CREDIT"), pale_means)
         if is_3d:
             from ..film.graphics import Graphics
             from ..film.solid_view import SolidView
@@ -98,7 +99,7 @@ class RenderAnimation(CrowdAlgorithm):
             poses, focus = _shots(job, settings, town, motion.sightings, bounds, times_s)
             graphics = job.enter_context(closing(Graphics()))
             solid = SolidView(graphics, town, settings.size_px, focus, stage(0.16, 0.2))
-            pictures = (caption.add(solid.draw(now, pose), now) for now, pose in zip(moments, poses))
+            pictures = (caption.add(solid.draw(now, pose, bool(pale_means)), now) for now, pose in zip(moments, poses))
         else:
             flat = MapView(town, bounds, settings.size_px, stage(0.16, 0.2))
             pictures = (caption.add(flat.draw(now), now) for now in moments)
@@ -133,6 +134,12 @@ def _read_motion(
     if not len(sightings):
         raise InputError(f"Nobody walks between {times_s[0]:g} and {times_s[-1]:g} s. Change the film's start and end.")
     return Motion(sightings, grid, walkable), times_s
+
+
+def _pale_means(job: Job, town: Town, is_3d: bool) -> str:
+    if is_3d:
+        return "behind a building" if len(town.buildings) and not job.is_given("LOOK_FROM") else ""
+    return "below ground" if town.is_below(town.level, town.z_m).any() else ""
 
 
 def _bounds(job: Job, sightings: Array, town: Town) -> Array:
@@ -172,7 +179,7 @@ def _shots(
     """The camera in each picture, and the place that is seen closest."""
     look_at, look_from = (_point(job, name, town, bounds) for name in ("LOOK_AT", "LOOK_FROM"))
     is_within = _is_within(sightings, bounds)
-    is_seen = is_within & (sightings["level"] >= town.surface_level)
+    is_seen = is_within & ~town.is_below(sightings["level"], sightings["z_m"])
     shown = sightings[is_seen if is_seen.any() else is_within]
     if look_from is not None:
         eye = np.append(look_from, town.ground_m + settings.eye_height_m)

@@ -12,8 +12,8 @@ from ...crowd_core.arrays import Array
 FIELD_OF_VIEW_DEG = 38.0  # from top to bottom
 PITCH_DEG = 52.0  # steep enough to see into a street
 SOUTH_RAD = -np.pi / 2
-APPROACH_TURN_RAD = np.radians([20, 60])  # the least and the most
-CLOSE_TURN_RAD = np.radians(24)
+MOST_APPROACH_TURN_RAD = np.radians(100)
+DRIFT_RAD = np.radians(18)  # to either side of the best view
 CLOSE_M = 90.0
 APPROACH_SHARE = 0.25  # of the film
 FILLED_SHARE = 0.85  # of the picture, which keeps clear of the legend
@@ -86,9 +86,9 @@ def orbit(bounds: Array, z_m: float, aspect: float, place: Place, times_s: Array
 
     # It starts as near to the south as it can, and passes the place's best side midway through its stay.
     from_south_rad = place.azimuth_rad - SOUTH_RAD
-    swing_rad = np.clip(abs(from_south_rad), *APPROACH_TURN_RAD)
-    drift_rad = CLOSE_TURN_RAD * (share - (arrive + leave) / 2) / (leave - arrive)
-    turned_rad = drift_rad + np.maximum(swing_rad + drift_rad[0], 0) * (coming - 1)
+    drift_rad = DRIFT_RAD * np.tanh((2 * share - arrive - leave) / (leave - arrive))
+    swing_rad = np.clip(abs(from_south_rad) + drift_rad[0], 0, MOST_APPROACH_TURN_RAD)
+    turned_rad = drift_rad + swing_rad * (coming - 1)
     azimuth_rad = place.azimuth_rad + np.copysign(1, from_south_rad) * turned_rad
 
     first, last = (overview(bounds, z_m, aspect, azimuth_rad[end]) for end in (0, -1))

@@ -16,6 +16,7 @@ from . import palette
 from .motion import Moment
 from .painting import font, painting_on, text_px
 from .settings import FilmSettings
+from .town import Town
 
 PAPER = QColor(255, 255, 255, 228)
 BAR_LINES = 2.0  # the height of the legend, in heights of its text
@@ -61,8 +62,12 @@ class Tally:
 
 
 class Caption:
-    def __init__(self, tally: Tally, surface_level: int, times_s: Array, settings: FilmSettings, credit: str) -> None:
-        self._tally, self._surface_level, self._credit = tally, surface_level, " ".join(credit.split())
+    def __init__(
+        self, tally: Tally, town: Town, times_s: Array, settings: FilmSettings, credit: str, pale_means: str
+    ) -> None:
+        self._tally, self._town, self._credit = tally, town, " ".join(credit.split())
+        self._keys = [(colour, label) for _, _, colour, label in SPEED_CLASSES]
+        self._keys += [(palette.PALE_KEY, f"Pale: {pale_means}")] if pale_means else []
         self._text_px, pace = text_px(*settings.size_px), np.ptp(times_s) * settings.pictures_per_s / len(times_s)
         self._pace = f"at {float(f'{pace:.2g}'):,g}× speed" if pace else ""
         self._panel_px = 0.0  # it never shrinks, or it would flicker
@@ -75,7 +80,7 @@ class Caption:
 
     def _paint_panel(self, painter: QPainter, moment: Moment) -> None:
         em, lines = self._text_px, self._tally.lines(moment.t_s, len(moment.person))
-        if below := (moment.level < self._surface_level).sum():
+        if below := self._town.is_below(moment.level, moment.z_m).sum():
             lines[-1] += f", {below:,} below ground"
         minutes, seconds = divmod(int(moment.t_s + 1e-6), 60)
         clock = f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02} min"
@@ -100,7 +105,7 @@ class Caption:
         em = self._text_px
         bar = QRectF(0, height_px - BAR_LINES * em, width_px, BAR_LINES * em)
         painter.fillRect(bar, PAPER)
-        keys = [(colour, label) for _, _, colour, label in SPEED_CLASSES]
+        keys = self._keys
         needed_px = QFontMetricsF(font(em)).horizontalAdvance("".join(f"●  {label}    " for _, label in keys))
         painter.setFont(font(em * min(0.9, (width_px - em) / needed_px)))
         bar.adjust(em, 0, -em / 2, 0)

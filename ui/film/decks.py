@@ -23,6 +23,7 @@ class Decks:
             (int(level), z_m, polygon_union(town.scene.shapes[is_raised & (town.level == level) & (town.z_m == z_m)]))
             for level, z_m in np.unique([town.level[is_raised], town.z_m[is_raised]], axis=1).T
         ]
+        self._ground_m = town.ground_m
         self._arches: dict[int, _Arches] = {}
         upper = np.maximum(town.level, town.joins_level)  # NaN but for landings
         for level in np.intersect1d(upper, town.level[is_raised]):
@@ -31,8 +32,8 @@ class Decks:
             self._arches[int(level)] = _Arches(town.scene.shapes[upper == level], foot_m, top_m)
 
     def heights_m(self, xy: Array, level: Array, stated_m: Array) -> Array:
-        """The stated height, or that of the arch from the nearest landing if that is lower."""
-        z_m = stated_m.astype(float)
+        """The stated height, or that of the arch from the nearest landing if that is lower; never below the ground."""
+        z_m = np.maximum(stated_m, self._ground_m, dtype=float)
         for number, arches in self._arches.items():
             rows = np.flatnonzero(level == number)
             z_m[rows] = np.minimum(z_m[rows], arches.heights_m(xy[:, rows]))

@@ -28,7 +28,7 @@ BELOW_GROUND_OPACITY = 0.25
 class MapView:
     def __init__(self, town: Town, bounds: Array, size_px: tuple[int, int], feedback: Feedback) -> None:
         """`bounds` is the low and the high corner of what must show, above the legend."""
-        self._surface_level, self._free_px = town.surface_level, np.array(size_px) - [0, BAR_LINES * text_px(*size_px)]
+        self._town, self._free_px = town, np.array(size_px) - [0, BAR_LINES * text_px(*size_px)]
         self._centre = bounds.mean(axis=0)
         self._px_per_m = FILLED_SHARE * (self._free_px / np.ptp(bounds, axis=0)).min()
         # Spare room goes to the top and the left, where the clock is.
@@ -59,7 +59,7 @@ class MapView:
 
     def draw(self, moment: Moment) -> Array:
         picture, xy_px = self._background.copy(), self._to_px(moment.xy.T)
-        kind, is_below = speed_class(moment.speed_mps), moment.level < self._surface_level
+        kind, is_below = speed_class(moment.speed_mps), self._town.is_below(moment.level, moment.z_m)
         with painting_on(picture) as painter:
             for is_layer, opacity in ((is_below, BELOW_GROUND_OPACITY), (~is_below, 1)):
                 painter.setOpacity(opacity)

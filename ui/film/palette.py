@@ -21,6 +21,7 @@ MAP_PAVING = "#ffffff"
 MAP_EDGE = "#b4b9c0"
 MAP_TUNNEL = "#d3d7dd"
 MAP_OUTLINE = "#c4ad8d"
+PALE_KEY = "#b5cbe6"
 INK = "#1d2630"
 
 

@@ -49,7 +49,7 @@ class Part(NamedTuple):
 
 def ground(town: Town) -> Iterator[Part]:
     """Flat things, the uppermost first."""
-    is_flat = (town.level >= town.surface_level) & (town.z_m <= town.ground_m)
+    is_flat = ~town.is_below(town.level, town.z_m) & (town.z_m <= town.ground_m)
     on_ground = (town.level == town.surface_level) | (town.joins_level == town.surface_level)
     is_way_down = on_ground & (np.fmin(town.level, town.joins_level) < town.surface_level)
     layers = [

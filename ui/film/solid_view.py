@@ -26,7 +26,6 @@ LEAST_FIGURE_SHARE = 0.011  # of the picture's height; from afar, figures are en
 LEAST_FIGURE_PX = 6
 FULL_SWING_MPS = 1.1
 HIDDEN_OPACITY = 0.4
-SEE_THROUGH_FROM_M = 30.0  # of the camera's height
 
 
 class SolidView:
@@ -55,7 +54,8 @@ class SolidView:
         colours.use(1)
         graphics.set(shadows=0, large=1, sun=SUN, ground_m=town.ground_m, paving=palette.rgb(palette.PAVING))
 
-    def draw(self, moment: Moment, pose: Pose) -> Array:
+    def draw(self, moment: Moment, pose: Pose, sees_through: bool) -> Array:
+        """`sees_through` shows hidden people too, in pale."""
         graphics, gl, (width_px, height_px) = self._graphics, self._graphics.gl, self._size_px
         above_m, px_per_rad = pose.eye[2] - self._town.ground_m, lens_zoom() * height_px / 2
         camera = pose.matrix(width_px / height_px, near_m=max(0.3, 0.1 * above_m))
@@ -70,7 +70,7 @@ class SolidView:
         graphics.set(fades=0.0)
         self._ground.render()
         self._sky.render()
-        self._draw_people(self._load_people(moment, camera, pose.eye, px_per_rad), above_m > SEE_THROUGH_FROM_M)
+        self._draw_people(self._load_people(moment, camera, pose.eye, px_per_rad), sees_through)
 
         self._small.use()
         gl.enable_only(gl.NOTHING)
@@ -87,7 +87,7 @@ class SolidView:
         swing, looks = np.minimum(moment.speed_mps / FULL_SWING_MPS, 1), moment.person * 0.7549 % 1
         shirt = self._shirts[speed_class(moment.speed_mps)]
         people = np.column_stack([feet, shirt, moment.heading_rad, moment.strides % 1, swing, size, looks])
-        is_shown = (moment.level >= self._town.surface_level) & is_in_view(camera, feet, 2 * size)
+        is_shown = ~self._town.is_below(moment.level, moment.z_m) & is_in_view(camera, feet, 2 * size)
         detail = np.searchsorted([least_px for least_px, _, _ in figure.DETAILS], height_px) - 1
         for number, (_, buffer) in enumerate(self._figures):
             some = people[is_shown & (detail == number)].astype("f4")

@@ -12,6 +12,7 @@ from ...crowd_core.city.buildings import footprints_of, sizes_of
 from ...crowd_core.city.heights import heights_m
 from ...crowd_core.city.scene import obstacle_polygons
 from ...crowd_core.shapes import LINE, POINT, POLYGON, points, single_parts, straight_lines, usable
+from .figure import HEIGHT_M
 
 EXIT_MARK_M = 0.6  # round the exit
 
@@ -31,7 +32,7 @@ class Town:
         self.joins_level = tags.stated_levels(self.scene, "joins_level")
         # A scene that is all below ground, such as a station, is shown from its top floor.
         self.surface_level = min(self.level.max(), 0)
-        self.ground_m = float(self.z_m[self.level >= self.surface_level].min())
+        self.ground_m = _commonest(self.z_m, shapely.area(self.scene.shapes) * (self.level == self.surface_level))
 
         self.buildings = self._local(_solids(buildings, feedback)) if buildings else nothing
         self.house = np.unique(np.append("", self.buildings.texts("building_id")), return_inverse=True)[1][1:]  # or 0
@@ -42,6 +43,10 @@ class Town:
         self.is_water = self.obstacles.tags("kind") == "water"
         marks = self._local(usable(exits or nothing, (POINT, LINE, POLYGON), feedback))
         self.exits = marks.take(np.arange(len(marks)), shapely.buffer(marks.shapes, EXIT_MARK_M, quad_segs=2))
+
+    def is_below(self, level: Array, z_m: Array) -> Array:
+        """Whether the ground hides these people or polygons."""
+        return np.asarray((level < self.surface_level) | (z_m < self.ground_m - HEIGHT_M))
 
     def is_indoors(self, xyz: Array) -> bool:
         is_over = shapely.contains_xy(self.footprints.shapes, *xyz[:2])
@@ -61,6 +66,11 @@ class Town:
         shapes[has_z] = shapely.transform(shapes[has_z], lambda xyz: xyz - origin, include_z=True)
         shapes[~has_z] = shapely.transform(shapes[~has_z], lambda xy: xy - origin[:2])
         return features.take(np.arange(len(features)), shapes)
+
+
+def _commonest(z_m: Array, area_m2: Array) -> float:
+    distinct_m, which = np.unique(np.append(z_m, 0), return_inverse=True)
+    return float(distinct_m[np.bincount(which, np.append(area_m2, 1e-9)).argmax()])
 
 
 def _solids(buildings: Features, feedback: Feedback) -> Features:
