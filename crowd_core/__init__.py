@@ -11,6 +11,7 @@ from .city.roads import reconstruct_roads
 from .city.scene import build_scene
 from .city.walkable import Walkable
 from .errors import Cancelled, InputError
+from .events.events import Events
 from .features import Features
 from .feedback import Feedback
 from .grammar.generate import generate_buildings
@@ -27,6 +28,7 @@ from .people.groups import Grouping
 from .people.housing import Housing
 from .people.placement import place_people
 from .people.profiles import Profile
+from .raster import Raster
 from .routes.stairs import Stairs
 from .routes.topology import Topology, build_topology, read_topology
 from .run.evacuate import evacuate
@@ -40,6 +42,7 @@ __all__ = [
     "Cancelled",
     "Counterflow",
     "Delay",
+    "Events",
     "Features",
     "Feedback",
     "Frame",
@@ -49,6 +52,7 @@ __all__ = [
     "InputError",
     "Population",
     "Profile",
+    "Raster",
     "Result",
     "Rvo",
     "Settings",

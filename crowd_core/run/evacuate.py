@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..city.exits import Exits
+from ..events.events import NO_EVENTS, Events
 from ..features import Features
 from ..feedback import SILENT, Feedback
 from ..routes.topology import Topology
@@ -21,10 +22,11 @@ def evacuate(
     settings: Settings | None = None,
     record: Recorder | None = None,
     feedback: Feedback = SILENT,
+    events: Events = NO_EVENTS,
 ) -> Result:
     """Walk everyone to an exit. `record` is called with each frame."""
     settings = settings or Settings()
-    simulation = Simulation(topology, people, exits, settings, record, feedback.stage(0, SET_UP_SHARE))
+    simulation = Simulation(topology, people, exits, settings, record, feedback.stage(0, SET_UP_SHARE), events)
     if record:
         reason = "" if settings.frame_interval_s else ", to keep the layer quick to draw"
         feedback.note(f"Frames are {simulation.result.frame_interval_s:g} s apart{reason}.")

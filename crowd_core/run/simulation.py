@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import norm
 from ..city.exits import Exits
+from ..events.events import NO_EVENTS, Events
 from ..features import Features
 from ..feedback import SILENT, Feedback
 from ..motion.step import Motion
@@ -39,6 +40,7 @@ class Simulation:
         settings: Settings,
         record: Recorder | None = None,
         feedback: Feedback = SILENT,
+        events: Events = NO_EVENTS,
     ) -> None:
         walkable, seed = topology.walkable, settings.seed
         crowd = draw_crowd(walkable, people, exits, settings.population, seed)

@@ -85,7 +85,7 @@ class Job(ExitStack):
         source = self.algorithm.parameterAsSource(self.parameters, name, self.context)
         if source is None:
             raise InputError(self.algorithm.invalidSourceError(self.parameters, name))
-        self._protect(self._whole_layer(name))
+        self.protect(self._whole_layer(name))
         return source
 
     def annex(self, name: str) -> Features | None:
@@ -114,7 +114,7 @@ class Job(ExitStack):
         if self.is_given(name) and len(found) < (len(given) if isinstance(given, list) else 1):
             raise InputError(f"A layer of {name} could not be loaded. Check these: {given}")
         for layer in found:
-            self._protect(layer)
+            self.protect(layer)
         return [self._read(layer, None) for layer in found]
 
     def open_outputs(self) -> None:
@@ -236,7 +236,7 @@ class Job(ExitStack):
         )
         return replace(spots, shapes=reprojected(spots.shapes, own_crs, self.crs))
 
-    def _protect(self, layer: Any) -> None:
+    def protect(self, layer: Any) -> None:
         path, table = _file_and_table(layer)
         for destination in self._drafts():
             if path and destination.replaces(Path(path), table):

@@ -15,6 +15,7 @@ from ...crowd_core.run.result import EVACUATED, INSIDE, STATUSES
 from ..layers import styles
 from ..layers.timeline import Timeline
 from . import parameters as p
+from .events import event_definitions, read_events
 from .job import Job
 from .run_parameters import setting_definitions
 
@@ -22,6 +23,7 @@ SHARES = {"T50": 0.5, "T90": 0.9, "T100": 1.0}
 
 
 def run_definitions() -> Iterator[Any]:
+    yield from event_definitions()
     yield from setting_definitions()
     yield p.output(
         "OUTPUT", "Crowd", p.POINTS, "A point for each person at each frame. It plays in the Temporal Controller."
@@ -41,8 +43,9 @@ def run_definitions() -> Iterator[Any]:
 def run(job: Job, topology: Topology, people: Features, exits: Exits, settings: Settings, feedback: Feedback) -> None:
     feedback.note(f"Evacuating {len(people):,} people through {len(exits.names):,} exits.")
     mark_cut_off(topology.walkable, exits.lines, feedback)
+    events = read_events(job, topology.walkable)
     with job.recording("OUTPUT") as record:
-        result = evacuate(topology, people, exits, settings, record, feedback.stage(0, 0.9))
+        result = evacuate(topology, people, exits, settings, record, feedback.stage(0, 0.9), events=events)
     job.write("OUTCOMES", result.outcomes(), styles.OUTCOMES, feedback.stage(0.9, 0.94))
     job.write("USED_EXITS", result.used_exits(), styles.EXITS)
     job.finish_frames("OUTPUT", Timeline(result.frame_interval_s, result.end_s))

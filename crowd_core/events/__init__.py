@@ -1,0 +1,1 @@
+"""What if: closures, a hazard and sloping ground, placed on the scene."""
