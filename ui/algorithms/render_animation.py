@@ -85,6 +85,8 @@ class RenderAnimation(CrowdAlgorithm):
         walkable = Walkable(job.layer("SCENE"), stage(0, 0.01))
         tally = Tally(job.optional_layer("OUTCOMES"))
         motion, times_s = _read_motion(job, walkable, settings, tally.ends_empty, stage(0.01, 0.12))
+        if not job.is_given("OUTCOMES"):
+            job.feedback.note("The count holds only those who walk. Give the outcomes to count any with no way out.")
         tally.check(motion.sightings)
         buildings, obstacles, exits = (job.optional_layer(name) for name in ("BUILDINGS", "OBSTACLES", "EXITS"))
         town = Town(walkable, buildings, obstacles or job.annex("SCENE"), exits, stage(0.12, 0.16))

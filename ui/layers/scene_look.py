@@ -2,7 +2,7 @@
 
 from ...crowd_core.city.tags import LEVEL_HEIGHT_M
 
-DECK_THICKNESS_M = 0.6
+DECK_THICKNESS_M = 0.8
 PAVING_M = 0.05  # above the terrain, or the two would flicker
 EXIT_LEVELS = range(5)  # a line symbol has one height, so each level needs a rule
 _Z = f"coalesce(attribute($currentfeature, 'z_m'), level * {LEVEL_HEIGHT_M})"
@@ -13,7 +13,7 @@ def _rule(name: str, test: str, kind: str, rgb: str, sizes: str, height: str = "
     <rule description="{name}" filter="{test}">
       <symbol type="{kind}" material_type="phong">
         <data alt-clamping="relative" alt-binding="vertex" rendered-facade="3" culling-mode="no-culling" {sizes}/>
-        <material ambient="30,30,30,255" diffuse="{rgb},255" specular="0,0,0,255" shininess="1"/>
+        <material ambient="90,90,90,255" diffuse="{rgb},255" specular="0,0,0,255" shininess="1"/>
         <data-defined-properties>
           <Option type="Map">
             <Option name="properties" type="Map">

@@ -33,23 +33,25 @@ FIELDS = "field=person:long&field=part:string&field=speed_class:integer"
 
 
 class Figures:
-    """`layer` belongs to no project, and shows in 3D only."""
+    """Two layers that belong to no project, and show in 3D only.
+
+    A layer vanishes while the view loads it anew, so they take turns: one shows the last frame until the next is in.
+    """
 
     def __init__(self, frames: QgsVectorLayer, timeline: Timeline) -> None:
         self._frames, self._timeline = frames, timeline
         self._shown: tuple[str, str] | None = None
-        self.layer = QgsVectorLayer(f"PointZ?{FIELDS}", frames.name(), "memory")
-        self.layer.setCrs(frames.crs())
-        self.layer.setRenderer(QgsNullSymbolRenderer())
-        self.layer.setRenderer3D(_by_speed())
+        self.layers = [_empty_layer(frames), _empty_layer(frames)]
+        self._older, self._newer = self.layers
 
-    def show(self, time_range: QgsDateTimeRange) -> None:
-        """The frame that is current as the range begins."""
+    def advance(self, time_range: QgsDateTimeRange) -> bool:
+        """Drop the older frame, and load the one that is current as the range begins. False if that is there."""
         context = QgsVectorLayerTemporalContext()
         context.setLayer(self._frames)
         test = self._frames.temporalProperties().createFilterString(context, self._timeline.frame_at(time_range))
         if self._shown == (wanted := (test, self._frames.subsetString())):
-            return
+            _refill(self._older, [])
+            return False
         # With its time switched off, a layer has no one frame to show.
         seen = read_sightings(self._frames, QgsFeatureRequest().setFilterExpression(test or "false"), 0, Feedback())
         columns = [seen["person"], speed_class(seen["speed_mps"]), *seen["xy"].T, seen["z_m"]]
@@ -58,11 +60,25 @@ class Figures:
             for person, kind, x, y, z_m in zip(*(column.tolist() for column in columns))
             for part, (middle_m, _, _) in PARTS.items()
         ]
-        self.layer.dataProvider().truncate()
-        self.layer.dataProvider().addFeatures(features)
-        self.layer.updateExtents()
-        self.layer.trigger3DUpdate()
-        self._shown = wanted
+        _refill(self._older, features)
+        self._older, self._newer, self._shown = self._newer, self._older, wanted
+        return True
+
+
+def _empty_layer(frames: QgsVectorLayer) -> QgsVectorLayer:
+    layer = QgsVectorLayer(f"PointZ?{FIELDS}", frames.name(), "memory")
+    layer.setCrs(frames.crs())
+    layer.setRenderer(QgsNullSymbolRenderer())
+    layer.setRenderer3D(_by_speed())
+    return layer
+
+
+def _refill(layer: QgsVectorLayer, features: list[QgsFeature]) -> None:
+    if features or layer.featureCount():
+        layer.dataProvider().truncate()
+        layer.dataProvider().addFeatures(features)
+        layer.updateExtents()
+        layer.trigger3DUpdate()
 
 
 def _feature(x: float, y: float, z: float, attributes: list[Any]) -> QgsFeature:

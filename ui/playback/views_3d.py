@@ -11,12 +11,14 @@ from typing import Any
 from qgis.core import QgsProject
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEvent, QObject, QSignalBlocker, QTimer
-from qgis.PyQt.QtWidgets import QWidget
+from qgis.PyQt.QtWidgets import QProgressBar, QWidget
 
 from ..layers.timeline import Timeline
 from .figures import Figures
 
 VIEW_CLASS = "Qgs3DMapCanvas"  # and, in later versions, the widget round it
+LOOK_MS = 15
+MOST_LOOKS = 60  # other layers may load for much longer
 
 
 class Views3d(QObject):
@@ -26,6 +28,7 @@ class Views3d(QObject):
         self._figures: dict[str, Figures] = {}  # by the id of their frames
         self._views = _views_in(iface.mainWindow())
         self._soon_settle, self._soon_announce = self._timer(self._settle), self._timer(self._map.layersChanged)
+        self._next_look, self._looks = self._timer(self._look), 0
         iface.mainWindow().installEventFilter(self)
         self._map.layersChanged.connect(self._swap)
         self._map.temporalRangeChanged.connect(self._show)
@@ -51,19 +54,19 @@ class Views3d(QObject):
         if self._has_view():
             self._soon_announce.start()
 
-    def _stand_in(self, frames: Any) -> Any:
-        """The layer that stands in for this one; itself if it is not a run's frames."""
-        if not (timeline := Timeline.of(frames)):
-            return frames
-        if frames.id() not in self._figures:
-            self._figures[frames.id()] = Figures(frames, timeline)
-        return self._figures[frames.id()].layer
+    def _stand_ins(self, layer: Any) -> list[Any]:
+        """The layer itself, if it is not a run's frames."""
+        if not (timeline := Timeline.of(layer)):
+            return [layer]
+        if layer.id() not in self._figures:
+            self._figures[layer.id()] = Figures(layer, timeline)
+        return self._figures[layer.id()].layers
 
     def _swap(self) -> None:
         if self._has_view():
             self._restore()
             with QSignalBlocker(self._map):
-                self._map.setLayers(list(map(self._stand_in, self._map.layers())))
+                self._map.setLayers([own for layer in self._map.layers() for own in self._stand_ins(layer)])
             self._show()
             self._soon_settle.start()
 
@@ -74,16 +77,35 @@ class Views3d(QObject):
         self._figures = {key: figures for key, figures in self._figures.items() if key in shown}
 
     def _restore(self) -> None:
-        frames = {own.layer.id(): QgsProject.instance().mapLayer(key) for key, own in self._figures.items()}
+        frames = {own.id(): key for key, figures in self._figures.items() for own in figures.layers}
         for canvas in self._iface.mapCanvases():  # further 2D views copy the list too
+            layers = [
+                QgsProject.instance().mapLayer(frames[own.id()]) if own.id() in frames else own
+                for own in canvas.layers()
+            ]
             with QSignalBlocker(canvas):
-                canvas.setLayers(list(filter(None, (frames.get(layer.id(), layer) for layer in canvas.layers()))))
+                canvas.setLayers(list(filter(None, dict.fromkeys(layers))))
 
     def _show(self) -> None:
+        """A view that cannot keep up skips frames."""
+        if self._has_view() and not self._next_look.isActive():
+            self._advance()
+
+    def _advance(self) -> None:
+        present = [figures for key, figures in self._figures.items() if QgsProject.instance().mapLayer(key)]
+        if sum(figures.advance(self._map.temporalRange()) for figures in present):
+            self._looks = 0
+            self._next_look.start(LOOK_MS)
+
+    def _look(self) -> None:
+        """Whether the new frame is in. A view shows a progress bar while it loads."""
         if self._has_view():
-            for key, figures in self._figures.items():
-                if QgsProject.instance().mapLayer(key):
-                    figures.show(self._map.temporalRange())
+            is_loading = any(not bar.isHidden() for view in self._views for bar in _progress_bars(view))
+            self._looks += 1
+            if is_loading and self._looks < MOST_LOOKS:
+                self._next_look.start()
+            else:
+                self._advance()
 
     def _has_view(self) -> bool:
         self._views = [view for view in self._views if not sip.isdeleted(view)]
@@ -98,3 +120,7 @@ class Views3d(QObject):
 
 def _views_in(parent: QObject) -> list[QWidget]:
     return [child for child in parent.findChildren(QWidget) if child.metaObject().className().startswith(VIEW_CLASS)]
+
+
+def _progress_bars(view: QWidget | None) -> list[QProgressBar]:
+    return [] if view is None else view.findChildren(QProgressBar) or _progress_bars(view.parentWidget())

@@ -10,10 +10,10 @@ uniform mat4 fine_map, whole_map;
 uniform sampler2DShadow shadows;
 
 const vec3 HAZE = vec3(0.86, 0.90, 0.94);
-const vec3 SUNLIGHT = vec3(0.78, 0.68, 0.52);
+const vec3 SUNLIGHT = vec3(0.74, 0.65, 0.5);
 
 vec3 skylight(vec3 normal) {
-    return mix(vec3(0.47, 0.44, 0.42), vec3(0.43, 0.48, 0.58), 0.5 + 0.5 * normal.z) + 0.05 * dot(normal, sun);
+    return mix(vec3(0.62, 0.57, 0.52), vec3(0.43, 0.48, 0.58), 0.5 + 0.5 * normal.z) + 0.05 * dot(normal, sun);
 }
 
 vec3 lit(vec3 colour, vec3 light) {

@@ -4,7 +4,7 @@ out vec3 in_shade, in_sun, fine, whole;
 
 void main() {
     // The foot of a wall sees less of the sky.
-    float openness = mix(mix(0.68, 1.0, clamp((position.z - ground_m) / 12.0, 0.0, 1.0)), 1.0, abs(normal.z));
+    float openness = mix(mix(0.9, 1.15, clamp((position.z - ground_m) / 12.0, 0.0, 1.0)), 1.0, abs(normal.z));
     vec3 sky = skylight(normal) * openness;
     // From afar, red roofs would pass for a jam.
     float pallor = 0.1 + 0.5 * smoothstep(80.0, 600.0, distance(position, eye));
