@@ -15,8 +15,15 @@ from .events.events import Events
 from .features import Features
 from .feedback import Feedback
 from .grammar.generate import generate_buildings
+from .measures.bottlenecks import bottlenecks
+from .measures.clearing import clearing_times
+from .measures.criteria import Criteria
+from .measures.crowding import Crowding
 from .measures.design_flow import clearance_at_design_flow
+from .measures.exit_loads import exit_loads
 from .measures.headline import headline
+from .measures.target import against_target
+from .measures.tracks import Tracks
 from .motion.bodies import Bodies
 from .motion.boids import Boids
 from .motion.counterflow import Counterflow
@@ -41,6 +48,8 @@ __all__ = [
     "Boids",
     "Cancelled",
     "Counterflow",
+    "Criteria",
+    "Crowding",
     "Delay",
     "Events",
     "Features",
@@ -58,11 +67,16 @@ __all__ = [
     "Settings",
     "Stairs",
     "Topology",
+    "Tracks",
     "Walkable",
+    "against_target",
+    "bottlenecks",
     "build_scene",
     "build_topology",
     "clearance_at_design_flow",
+    "clearing_times",
     "evacuate",
+    "exit_loads",
     "generate_buildings",
     "headline",
     "place_exits",

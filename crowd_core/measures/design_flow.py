@@ -17,6 +17,7 @@ from ..arrays import Array, cross, from_segment, norm, ragged_range, slices
 from ..city.walkable import Walkable
 from ..feedback import SILENT, Feedback
 from ..run.result import Result
+from ..run.settings import Settings
 from ..shapes import coordinates, straight_lines
 
 BOUNDARY_LAYER_M = 0.15
@@ -62,9 +63,7 @@ def clearance_at_design_flow(result: Result, feedback: Feedback = SILENT) -> Des
 
     counts = np.abs(np.vstack([(by_exit @ loads).toarray(), through.toarray()])[:, ::-1].cumsum(axis=1)[:, ::-1])
     width_m = np.append(routes.exits.width_m, shapely.length(gaps))
-    capacity_per_s = result.settings.design_flow_per_m_s * (width_m - 2 * BOUNDARY_LAYER_M)
-    middles = coordinates(shapely.centroid(np.append(routes.exits.lines, gaps)))
-    capacity_per_s[routes.walkable.steps.climb(middles, middles) != 0] *= STEPS_SHARE
+    capacity_per_s = design_flow_per_s(routes.walkable, result.settings, np.append(routes.exits.lines, gaps), width_m)
     time_s = ((times_s + (counts - 1) / capacity_per_s[:, None]) * (counts > 0)).max(axis=1)
     worst, exit_count = time_s.argmax(), len(routes.exits.names)
     if time_s[worst] <= times_s[-1] + 1:
@@ -75,6 +74,12 @@ def clearance_at_design_flow(result: Result, feedback: Feedback = SILENT) -> Des
     street, (x, y) = routes.walkable.field_at(middle, "street")[0], routes.walkable.to_world(middle)[0].coords[0]
     place = f"a place {f'on {street} ' if street else ''}at ({x:.0f}, {y:.0f})"
     return DesignClearance(float(time_s[worst]), place, float(width_m[worst]))
+
+
+def design_flow_per_s(walkable: Walkable, settings: Settings, lines: Array, width_m: Array) -> Array:
+    middles = coordinates(shapely.centroid(lines))
+    share = np.where(walkable.steps.climb(middles, middles) != 0, STEPS_SHARE, 1)
+    return share * settings.design_flow_per_m_s * (width_m - 2 * BOUNDARY_LAYER_M)
 
 
 def _accumulated(onward: Array, entering: csr_matrix) -> csr_matrix:

@@ -15,8 +15,12 @@ from .design_flow import DesignClearance, clearance_at_design_flow
 
 def headline(result: Result, design: DesignClearance | None = None) -> str:
     """`design` saves working that out again."""
+    return " ".join(headline_sentences(result, design))
+
+
+def headline_sentences(result: Result, design: DesignClearance | None = None) -> list[str]:
     at_design_flow = _at_design_flow(result, design or clearance_at_design_flow(result))
-    return " ".join(filter(None, [_who_got_out(result), _who_did_not(result), at_design_flow, _assumptions(result)]))
+    return list(filter(None, [_who_got_out(result), _who_did_not(result), at_design_flow, _assumptions(result)]))
 
 
 def clock(time_s: float) -> str:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ..city.exits import Exits
 from ..events.events import NO_EVENTS, Events
 from ..features import Features
 from ..feedback import SILENT, Feedback
 from ..routes.topology import Topology
 from .frames import Recorder
+from .observers import Observer
 from .result import Result
 from .settings import Settings
 from .simulation import Simulation
@@ -23,10 +26,12 @@ def evacuate(
     record: Recorder | None = None,
     feedback: Feedback = SILENT,
     events: Events = NO_EVENTS,
+    observers: Sequence[Observer] = (),
 ) -> Result:
-    """Walk everyone to an exit. `record` is called with each frame."""
+    """Walk everyone to an exit. `record` is called with each frame, and `observers` see every step."""
     settings = settings or Settings()
-    simulation = Simulation(topology, people, exits, settings, record, feedback.stage(0, SET_UP_SHARE), events)
+    setting_up = feedback.stage(0, SET_UP_SHARE)
+    simulation = Simulation(topology, people, exits, settings, record, setting_up, events, observers)
     if record:
         reason = "" if settings.frame_interval_s else ", to keep the layer quick to draw"
         feedback.note(f"Frames are {simulation.result.frame_interval_s:g} s apart{reason}.")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..arrays import norm
@@ -21,6 +23,7 @@ from .exit_choice import ExitChoice
 from .first_goals import first_goals, route_lengths_m
 from .frames import Camera, Recorder, frame_interval_s
 from .gates import LONGEST_MOVE_M, Gates
+from .observers import Observer
 from .progress import Progress
 from .result import EVACUATED, INSIDE, UNREACHABLE, Ending, Result
 from .settings import LONGEST_STEP_S, Settings
@@ -41,6 +44,7 @@ class Simulation:
         record: Recorder | None = None,
         feedback: Feedback = SILENT,
         events: Events = NO_EVENTS,
+        observers: Sequence[Observer] = (),
     ) -> None:
         walkable, seed = topology.walkable, settings.seed
         crowd = draw_crowd(walkable, people, exits, settings.population, seed)
@@ -75,6 +79,9 @@ class Simulation:
         person_seconds = min(self._progress.walking_s + queueing_s, (len(rows) + 1) * self._limit_s)
         result.frame_interval_s = frame_interval_s(settings.frame_interval_s, person_seconds if record else 0)
         self._camera = Camera(walkable, result.frame_interval_s, record) if record else None
+        self._observers = observers
+        for observer in observers:
+            observer.start(result, self.step_s)
         feedback.progress(1)
 
     @property
@@ -117,6 +124,8 @@ class Simulation:
         walkers.xy += move
         walkers.walked_m += norm(move)
         self._step += 1
+        for observer in self._observers:
+            observer.watch(walkers, self.t_s)
 
         rows, exit_taken = self._gates.let_out(walkers, self.t_s)
         if len(people := walkers.person[rows]):
@@ -159,6 +168,8 @@ class Simulation:
         if self._camera and len(walkers):
             self._camera.film(walkers, self.t_s, self.t_s + 2 * EPSILON_S)
         result.distance_m[walkers.person] = walkers.walked_m
+        for observer in self._observers:
+            observer.finish()
         result.ending = ending
         result.end_s = float(np.nanmax(result.arrive_s, initial=0)) if ending is Ending.CLEARED else round(self.t_s, 3)
 

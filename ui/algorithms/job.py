@@ -15,6 +15,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingParameterFileDestination,
+    QgsProcessingParameterRasterDestination,
     QgsProviderRegistry,
     QgsRectangle,
     QgsVectorLayer,
@@ -26,12 +27,15 @@ from ...crowd_core.run.frames import Recorder
 from ..layers import styles
 from ..layers.annex import add_annex, find_annex
 from ..layers.crs import metric_crs, reprojected, wgs84
-from ..layers.destination import Destination, Draft, FileDestination
+from ..layers.destination import Destination, Draft, FileDestination, RasterDestination
 from ..layers.reading import check_crs, is_table, read_features
+from ..layers.spreadsheets import defused
 from ..layers.stacking import Stacker
 from ..layers.tables import located
 from ..layers.timeline import Timeline
 from ..layers.writing import FrameWriter, write_features
+
+RASTER_HEIGHT = 2  # over the scene, and under lines and people
 
 
 class Job(ExitStack):
@@ -148,6 +152,7 @@ class Job(ExitStack):
         """`annex` is a layer of polygons that travels with this one, if that is saved in a GeoPackage."""
         if destination := self._destinations.get(name):
             feedback = feedback or self.feedback.unmeasured()
+            features = defused(features) if destination.is_spreadsheet else features
             write_features(
                 destination.draft, destination.table, self.crs, look.geometry_type, features, feedback.stage(0, 0.6)
             )
@@ -186,7 +191,10 @@ class Job(ExitStack):
             self.results[name] = key = self._destinations[name].publish()
             if self.context.willLoadLayerOnCompletion(key):
                 self.context.layerToLoadOnCompletionDetails(key).setPostProcessor(Stacker(look.height, heights))
-        self.results.update({name: file.publish() for name, file in self._files.items()})
+        for name, file in self._files.items():
+            self.results[name] = key = file.publish()
+            if self.context.willLoadLayerOnCompletion(key):
+                self.context.layerToLoadOnCompletionDetails(key).setPostProcessor(Stacker(RASTER_HEIGHT, heights))
         if self.last_words:
             self.feedback.note(self.last_words)
         return self.results
@@ -195,6 +203,8 @@ class Job(ExitStack):
         name = definition.name()
         if isinstance(definition, QgsProcessingParameterFileDestination):
             return self._files.setdefault(name, FileDestination(definition, self.parameters[name], self.context))
+        if isinstance(definition, QgsProcessingParameterRasterDestination):
+            return self._files.setdefault(name, RasterDestination(definition, self.parameters[name], self.context))
         return self._destinations.setdefault(name, Destination(definition, self.parameters[name], self.context))
 
     def _drafts(self) -> list[Draft]:

@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
+    QgsProcessingParameterFileDestination,
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterNumber,
 )
@@ -50,6 +51,14 @@ def number(
 def output(name: str, label: str, kind: Any, help_text: str, optional: bool = True, by_default: bool = True) -> Any:
     sink = QgsProcessingParameterFeatureSink(name, label, kind, optional=optional, createByDefault=by_default)
     return explained(sink, help_text)
+
+
+def file_output(name: str, label: str, file_filter: str, help_text: str, by_default: bool = True) -> Any:
+    return explained(QgsProcessingParameterFileDestination(name, label, file_filter, None, True, by_default), help_text)
+
+
+def page_output(name: str, label: str, help_text: str) -> Any:
+    return file_output(name, label, "HTML files (*.html)", f"One file that needs no network. {help_text}")
 
 
 def scene() -> Any:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from qgis.core import QgsProcessingOutputNumber, QgsProcessingOutputString
 
-from ...crowd_core import Features, Feedback, Settings, Topology, clearance_at_design_flow, evacuate, headline
+from ...crowd_core import Features, Feedback, Settings, Topology, clearance_at_design_flow, evacuate
 from ...crowd_core.city.exits import Exits
 from ...crowd_core.city.problems import mark_cut_off
 from ...crowd_core.run.result import EVACUATED, INSIDE, STATUSES
-from ..layers import styles
 from ..layers.timeline import Timeline
 from . import parameters as p
+from .answers import Answers, answer_definitions
 from .events import event_definitions, read_events
 from .job import Job
 from .run_parameters import setting_definitions
@@ -32,6 +32,7 @@ def run_definitions() -> Iterator[Any]:
         "OUTCOMES", "Outcomes", p.POINTS, "A point for each person at their start, with what became of them."
     )
     yield p.output("USED_EXITS", "Exits", p.LINES, "Every exit as the run placed it, with the number who took it.")
+    yield from answer_definitions()
     yield from (QgsProcessingOutputNumber(status.upper(), f"People: {status}") for status in STATUSES)
     yield from (
         QgsProcessingOutputNumber(name, f"Time until {share:.0%} are out (s)") for name, share in SHARES.items()
@@ -44,16 +45,15 @@ def run(job: Job, topology: Topology, people: Features, exits: Exits, settings: 
     feedback.note(f"Evacuating {len(people):,} people through {len(exits.names):,} exits.")
     mark_cut_off(topology.walkable, exits.lines, feedback)
     events = read_events(job, topology.walkable)
+    answers = Answers(job, topology.walkable, events)
     with job.recording("OUTPUT") as record:
-        result = evacuate(topology, people, exits, settings, record, feedback.stage(0, 0.9), events=events)
-    job.write("OUTCOMES", result.outcomes(), styles.OUTCOMES, feedback.stage(0.9, 0.94))
-    job.write("USED_EXITS", result.used_exits(), styles.EXITS)
+        result = evacuate(topology, people, exits, settings, record, feedback.stage(0, 0.9), events, answers.observers)
     job.finish_frames("OUTPUT", Timeline(result.frame_interval_s, result.end_s))
     job.results.update({status.upper(): result.count(status) for status in STATUSES})
     job.results.update({name: result.time_to_clear_s(share) for name, share in SHARES.items()})
     design, has_way = (
-        clearance_at_design_flow(result, feedback.stage(0.96, 1)),
+        clearance_at_design_flow(result, feedback.stage(0.9, 0.93)),
         np.isin(result.status, [EVACUATED, INSIDE]),
     )
     job.results["T_DESIGN"] = round(design.time_s, 1) if has_way.all() else None
-    job.results["HEADLINE"] = job.last_words = headline(result, design)
+    job.results["HEADLINE"] = job.last_words = answers.write(result, design, feedback.stage(0.93, 1))

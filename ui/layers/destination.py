@@ -71,7 +71,7 @@ class FileDestination(Draft):
     def __init__(self, definition: Any, value: Any, context: QgsProcessingContext) -> None:
         self.label = definition.description()
         self.file = Path(QgsProcessingParameters.parameterAsFileOutput(definition, value, context))
-        suffixes = re.findall(r"\*(\.\w+)", definition.fileFilter())
+        suffixes = self._suffixes(definition)
         if self.file.suffix.lower() not in suffixes or self.file.is_dir():
             raise InputError(
                 f"'{self.label}' cannot be saved as '{self.file}'. "
@@ -83,6 +83,27 @@ class FileDestination(Draft):
     def publish(self) -> str:
         self.draft.replace(self.file)
         return str(self.file)
+
+    def _suffixes(self, definition: Any) -> list[str]:
+        return re.findall(r"\*(\.\w+)", definition.fileFilter())
+
+
+class RasterDestination(FileDestination):
+    """A GeoTIFF. Its style is a .qml file beside the draft."""
+
+    def __init__(self, definition: Any, value: Any, context: QgsProcessingContext) -> None:
+        super().__init__(definition, value, context)
+        self._definition, self._value, self._context = definition, value, context
+
+    def publish(self) -> str:
+        for stale in (".aux.xml", ".ovr"):  # the statistics and overviews of the file that is replaced
+            Path(f"{self.file}{stale}").unlink(missing_ok=True)
+        self.draft.with_suffix(".qml").replace(self.file.with_suffix(".qml"))
+        _load_on_completion(key := super().publish(), self._definition, self._value, self._context)
+        return key
+
+    def _suffixes(self, definition: Any) -> list[str]:
+        return [".tif", ".tiff"]
 
 
 class Destination(Draft):
@@ -122,6 +143,11 @@ class Destination(Draft):
     @property
     def plays_well(self) -> bool:
         return self._driver == "GPKG"
+
+    @property
+    def is_spreadsheet(self) -> bool:
+        """Whether text could turn into a formula. An XLSX file marks its cells as text."""
+        return self._driver in ("CSV", "ODS")
 
     def prepare(self, style_qml: str, is_timed: bool) -> None:
         """Bring the finished draft into its final format, still out of sight."""
@@ -167,11 +193,7 @@ class Destination(Draft):
             layer = QgsVectorLayer(key, self.label, "ogr")
             layer.loadDefaultStyle()
             key = self._context.temporaryLayerStore().addMapLayer(layer).id()
-        if project := getattr(self._value, "destinationProject", None):
-            details = QgsProcessingContext.LayerDetails(
-                self._value.destinationName or self.label, project, self._definition.name()
-            )
-            self._context.addLayerToLoadOnCompletion(key, details)
+        _load_on_completion(key, self._definition, self._value, self._context)
         return key
 
     def _convert(self, ready: Path) -> None:
@@ -190,6 +212,12 @@ class Destination(Draft):
         if not sink.addFeatures(draft.getFeatures(), QgsFeatureSink.Flag.FastInsert):
             raise OSError(sink.lastError())
         return str(key)
+
+
+def _load_on_completion(key: str, definition: Any, value: Any, context: QgsProcessingContext) -> None:
+    if project := getattr(value, "destinationProject", None):
+        label = value.destinationName or definition.description()
+        context.addLayerToLoadOnCompletion(key, QgsProcessingContext.LayerDetails(label, project, definition.name()))
 
 
 def _feature_count(path: Path) -> int:

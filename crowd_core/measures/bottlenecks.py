@@ -1,0 +1,71 @@
+"""The jams of a run, ranked by the time that people lost in them. A jam is a patch of jammed cells that touch."""
+
+from __future__ import annotations
+
+import numpy as np
+import shapely
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components
+
+from ..arrays import Array, run_starts
+from ..city.exits import Exits
+from ..features import Features
+from ..shapes import points, union_by
+from .cells import Cells, strips
+from .crowding import WINDOW_S, Crowding
+
+LEAST_JAM_S = 1.5 * WINDOW_S
+LEAST_DELAY_S = 30.0  # summed over everyone
+AT_EXIT_M = 2.0
+ON_STREET_M = 0.75  # the middle of a cell may lie in a wall
+
+
+def bottlenecks(crowding: Crowding, exits: Exits) -> Features:
+    """`x` and `y` are where most time was lost, which is near the head of the queue."""
+    cells, walkable = crowding.cells, crowding.cells.walkable
+    jammed = np.flatnonzero(crowding.jam_s > LEAST_JAM_S)
+    patch = _patches(cells, jammed)
+    delay_s = np.bincount(patch, crowding.jam_lost_s[jammed])
+    rank = np.argsort(np.argsort(-delay_s, kind="stable"))[patch]
+    count = int((delay_s >= LEAST_DELAY_S).sum())
+    order = np.argsort(rank, kind="stable")[: (rank < count).sum()]
+    jammed, rank = jammed[order], rank[order]
+    starts = run_starts(rank)
+
+    worst = jammed[np.lexsort((-crowding.jam_lost_s[jammed], rank))[starts]]
+    middles = cells.atlas_middles(worst)
+    around = shapely.buffer(points(middles), ON_STREET_M * cells.size_m)
+    street, at_exit = walkable.field_at(around, "street"), np.full(count, "", object)
+    cell, exit = shapely.STRtree(exits.lines).query(points(cells.atlas_middles(jammed)), "dwithin", AT_EXIT_M)
+    at_exit[rank[cell]] = exits.names[exit]
+    x, y = walkable.world_xy(middles).round(1)
+    return Features.of(
+        _outlines(cells, jammed, rank, count),
+        "bottlenecks",
+        rank=np.arange(1, count + 1),
+        street=np.where(street != "", street, walkable.field_at(around, "name")),
+        exit=at_exit,
+        level=walkable.levels[cells.sheet[worst]],
+        delay_s=np.add.reduceat(crowding.jam_lost_s[jammed], starts).round(),
+        from_s=np.minimum.reduceat(crowding.jam_from_s[jammed], starts).astype(float).round(1),
+        to_s=np.maximum.reduceat(crowding.jam_to_s[jammed], starts).astype(float).round(1),
+        peak_density=np.maximum.reduceat(crowding.peak[jammed], starts).astype(float).round(2),
+        area_m2=np.add.reduceat(cells.area_m2[jammed], starts).astype(float).round(1),
+        x=x,
+        y=y,
+    )
+
+
+def _patches(cells: Cells, jammed: Array) -> Array:
+    steps = np.array([[1, -1, 0, 1], [0, 1, 1, 1]], np.int32)[:, :, None]
+    beside = cells.at(cells.sheet[jammed], cells.column[jammed] + steps[0], cells.row[jammed] + steps[1])
+    step, own = np.nonzero(np.isin(beside, jammed))
+    links = csr_matrix((np.ones(len(own)), (own, np.searchsorted(jammed, beside[step, own]))), (len(jammed),) * 2)
+    return np.asarray(connected_components(links, directed=False)[1])
+
+
+def _outlines(cells: Cells, jammed: Array, rank: Array, count: int) -> Array:
+    first, length = strips(cells.column[jammed], cells.row[jammed], rank)
+    column, row = cells.column[jammed[first]], cells.row[jammed[first]]
+    outlines = shapely.simplify(union_by(shapely.box(column, row, column + length, row + 1), rank[first], count), 0)
+    return np.asarray(shapely.transform(outlines, lambda xy: xy * cells.size_m + cells.world_corner.T))

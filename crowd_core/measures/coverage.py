@@ -1,0 +1,61 @@
+"""How much of each square of a grid some polygons cover, exactly, as a font rasteriser finds it.
+
+A piece of outline that rises by dy adds dy to all the squares on its right, and a part of that to its own. So the work
+follows the outline and the area, and never the bounding box.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, ragged_range, run_starts
+
+LEAST_SHARE = 1e-6
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Sorted by owner, row and column."""
+
+    owner: Array
+    column: Array
+    row: Array
+    share: Array
+
+
+def coverage(start: Array, end: Array, owner: Array) -> Coverage:
+    """Outlines (2, n) in squares from 0, with the inside on their right. One owner's polygons must not overlap."""
+    for axis in (0, 1):
+        start, end, source = _split(start, end, axis)
+        owner = owner[source]
+    middle, rise = (start + end) / 2, end[1] - start[1]
+    column, row = np.floor(middle).astype(int)
+    own_part = rise * (column + 1 - middle[0])
+    key = (owner * (row.max() + 1) + row) * (column.max() + 1) + column
+    order = np.argsort(key, kind="stable")
+    starts = run_starts(key[order])
+    first, rise, own_part = (
+        order[starts],
+        np.add.reduceat(rise[order], starts),
+        np.add.reduceat(own_part[order], starts),
+    )
+
+    beyond = np.cumsum(rise)  # 1 where the squares up to the next piece are inside, else 0
+    edge, step = ragged_range(np.where(beyond > 0.5, np.diff(key[first], append=0), 1))
+    share = np.where(step == 0, (beyond - rise + own_part)[edge], 1)
+    kept = share > LEAST_SHARE
+    piece = first[edge[kept]]
+    return Coverage(owner[piece], column[piece] + step[kept], row[piece], share[kept])
+
+
+def _split(start: Array, end: Array, axis: int) -> tuple[Array, Array, Array]:
+    """Segments cut at each whole number of one axis, and the segment that each piece came from."""
+    first, last = np.floor(start[axis]), np.floor(end[axis])
+    source, step = ragged_range(np.abs(last - first).astype(int) + 1)
+    start, span = start[:, source], (end - start)[:, source]
+    line = first[source] + np.where(span[axis] > 0, step, 1 - step)
+    from_share = np.divide(line - start[axis], span[axis], out=np.zeros(len(step)), where=step > 0)
+    to_share = np.where(np.roll(step, -1) > 0, np.roll(from_share, -1), 1)
+    return start + span * from_share, start + span * to_share, source

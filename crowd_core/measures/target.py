@@ -1,0 +1,67 @@
+"""A run against a target time: who is late, and how many the place may hold.
+
+The occupancy is the hand calculation of the codes: what the exits pass at design flow between setting off and the
+target, with the one that passes most lost. It knows nothing of the walk to them, or of narrower places on the way.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..arrays import Array, run_starts
+from ..run.result import Result
+from ..shapes import points
+from .design_flow import design_flow_per_s
+from .headline import clock
+
+ON_NETWORK_M = 0.05
+
+
+@dataclass(frozen=True)
+class Target:
+    time_s: float
+    is_late: Array  # by person; so is everyone who never got out
+    occupancy: int
+    lost_exits: tuple[str, ...]  # one for each separate part of the scene that people leave
+
+    @property
+    def late(self) -> int:
+        return int(self.is_late.sum())
+
+    def in_words(self) -> str:
+        late = f"{self.late:,} of {len(self.is_late):,} were not out" if self.late else "everyone was out"
+        verdict = f"By the target of {clock(self.time_s)}, {late}."
+        if not self.lost_exits:
+            return verdict
+        lost = f"'{self.lost_exits[0]}'" if len(self.lost_exits) == 1 else "in each separate part"
+        return (
+            f"{verdict} With the widest exit ({lost}) lost, the others can pass {self.occupancy:,} people by then at "
+            "design flow; a long walk or a narrower place before them allows fewer."
+        )
+
+
+def against_target(result: Result, time_s: float) -> Target:
+    exits, walkable = result.routes.exits, result.routes.walkable
+    network = _networks(result)
+    used = np.append(result.routes.exit[result.first_goal[result.first_goal >= 0]], result.exit[result.exit >= 0])
+    flow_per_s = design_flow_per_s(walkable, result.settings, exits.lines, exits.width_m)
+    passed = flow_per_s * max(time_s - result.crowd.delay_s.mean(), 0)
+
+    rows = np.flatnonzero(np.isin(network, network[used]))
+    rows = rows[np.lexsort((-exits.width_m[rows], -passed[rows], network[rows]))]
+    lost = rows[run_starts(network[rows])]
+    occupancy = int(passed[np.setdiff1d(rows, lost)].sum() + 1e-6)
+    return Target(time_s, ~(result.arrive_s <= time_s), occupancy, tuple(exits.names[lost]))
+
+
+def _networks(result: Result) -> Array:
+    """By exit. One that nobody can walk to from the others adds nothing to what they pass."""
+    exits, walkable = result.routes.exits, result.routes.walkable
+    parts, part_network = walkable.networks(walkable.roomy)
+    part, threshold = shapely.STRtree(points(exits.threshold_start)).query(parts, "dwithin", ON_NETWORK_M)
+    network = -1 - np.arange(len(exits.names))
+    network[exits.threshold_exit[threshold]] = part_network[part]
+    return network

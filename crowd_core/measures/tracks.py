@@ -1,0 +1,77 @@
+"""The line that each person walked. A point is kept where they leave the straight, so standing costs no memory."""
+
+from __future__ import annotations
+
+import numpy as np
+import shapely
+
+from ..arrays import Array
+from ..errors import InputError
+from ..features import Features
+from ..motion.walkers import Walkers
+from ..run.result import Result
+
+ASIDE_M = 0.1  # under the least distance to a wall, so that no line cuts a corner
+SHORTEST_LEG_M = 0.25
+MOST_KM = 50_000
+LOOSE_PARTS = 1_000
+FIELDS = ("person", "status", "exit", "depart_s", "arrive_s", "distance_m")
+
+
+class Tracks:
+    """An observer. Places are complex numbers, so that one look-up fetches x and y."""
+
+    def start(self, result: Result, step_s: float) -> None:
+        if (total_km := result.route_m.sum() / 1000) > MOST_KM:
+            raise InputError(
+                f"The tracks would be {total_km:,.0f} km long; the limit is {MOST_KM:,} km. "
+                "Leave that output out: the streets and the density show where people went."
+            )
+        self._result, self._start = result, _complex(result.routes.walkable.local_xy(result.crowd.xy))
+        self._corner, self._last = self._start.copy(), self._start.copy()
+        self._unturn = np.zeros_like(self._start)  # turns the present leg onto the x axis; 0 until it has a direction
+        self._parts: list[tuple[Array, Array]] = []
+        self._joined = 0
+
+    def watch(self, walkers: Walkers, t_s: float) -> None:
+        person, here = walkers.person, _complex(walkers.xy)
+        if walkers.is_out.any():
+            person, here = person[~walkers.is_out], here[~walkers.is_out]
+        before, unturn = self._last.take(person), self._unturn.take(person)
+        self._last[person] = here
+        leg = here - self._corner.take(person)
+        strays = (np.abs((leg * unturn).imag) > ASIDE_M) | (((here - before) * unturn).real <= 0)
+        rows = np.flatnonzero(strays & (leg.real**2 + leg.imag**2 > SHORTEST_LEG_M**2))
+        person, leg, before, turns = person[rows], leg[rows], before[rows], unturn[rows] != 0
+        self._unturn[person] = np.where(turns, 0, leg.conj() / np.abs(leg))
+        self._corner[person[turns]] = before[turns]
+        self._parts.append((person[turns].astype(np.int32), before[turns]))
+        if len(self._parts) > self._joined + LOOSE_PARTS:
+            self._parts[self._joined :] = [_joined(self._parts[self._joined :])]
+            self._joined += 1
+
+    def finish(self) -> None:
+        self._walked = walked = np.flatnonzero(self._last != self._start)
+        self._parts = [(walked, self._start[walked]), *self._parts, (walked, self._last[walked])]
+
+    def features(self) -> Features:
+        """A line for each person who moved."""
+        person, place = _joined(self._parts)
+        order = np.argsort(person, kind="stable")
+        order = order[np.isin(person[order], self._walked)]
+        xy = np.array([place.real[order], place.imag[order]]) + self._result.routes.walkable.origin
+        line = np.searchsorted(self._walked, person[order])
+        lines = shapely.linestrings(xy.T, indices=line) if len(line) else []
+        outcomes = self._result.outcomes()
+        return Features.of(lines, "tracks", **{key: outcomes.column(key)[self._walked] for key in FIELDS})
+
+
+def _complex(xy: Array) -> Array:
+    place = np.empty(xy.shape[1], np.complex64)
+    place.real, place.imag = xy
+    return place
+
+
+def _joined(parts: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    person, place = zip(*parts)
+    return np.concatenate(person), np.concatenate(place)

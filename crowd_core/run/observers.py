@@ -1,0 +1,19 @@
+"""Measures for the record are taken from every step of a run, and not from its sparse frames."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from ..motion.walkers import Walkers
+from .result import Result
+
+
+class Observer(Protocol):
+    def start(self, result: Result, step_s: float) -> None:
+        """The result holds the crowd and its routes by now."""
+
+    def watch(self, walkers: Walkers, t_s: float) -> None:
+        """The end of a step. Those marked `is_out` left before it. The columns change, so copy what is kept."""
+
+    def finish(self) -> None:
+        """The run has ended."""

@@ -1,0 +1,100 @@
+"""What a run says beyond its frames. Nothing here is measured unless an output needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterRasterDestination
+
+from ...crowd_core import (
+    Criteria,
+    Crowding,
+    Events,
+    Features,
+    Feedback,
+    Result,
+    Tracks,
+    Walkable,
+    against_target,
+    bottlenecks,
+    clearing_times,
+    exit_loads,
+    headline,
+)
+from ...crowd_core.measures.design_flow import DesignClearance
+from ...crowd_core.measures.target import Target
+from ..layers import answer_looks, styles
+from ..layers.density import write_density
+from ..report.run_report import Findings, write_run_report
+from . import parameters as p
+from .job import Job
+from .provenance import credit_definition, provenance
+from .run_parameters import number_definitions, read_numbers
+
+LAYERS = {
+    "TRACKS": ("Tracks", p.LINES, "The line that each person walked."),
+    "STREETS": ("Streets", p.POLYGONS, "For each street, how many people used it and how much time they lost there."),
+    "CLEARING": ("Clearing times", p.POLYGONS, "Squares of starting places, with the time when their last was out."),
+    "BOTTLENECKS": ("Bottlenecks", p.POLYGONS, "The jams, ranked by the time that people lost in them."),
+}
+
+
+def answer_definitions() -> Iterator[Any]:
+    yield from (*number_definitions(Criteria), credit_definition())
+    yield p.page_output("REPORT", "Report", "It has the result, a map of the jams, and all that repeats the run.")
+    density = QgsProcessingParameterRasterDestination("DENSITY", "Peak density", None, True, False)
+    yield p.explained(density, "Band 1 is the peak in persons/m², and band 2 the seconds above the density limit.")
+    yield from (p.output(name, *about, by_default=False) for name, about in LAYERS.items())
+    yield QgsProcessingOutputNumber("LATE", "People not out by the target time")
+    yield QgsProcessingOutputNumber("OCCUPANCY", "People whom the exits pass by the target time, with the widest lost")
+
+
+class Answers:
+    def __init__(self, job: Job, walkable: Walkable, events: Events) -> None:
+        self._job, self._events, self._criteria = job, events, read_numbers(job, Criteria)
+        by_street = job.wants("STREETS") or job.wants("REPORT")
+        by_cell = by_street or job.wants("DENSITY") or job.wants("BOTTLENECKS")
+        self._crowding = Crowding(walkable, self._criteria, by_street) if by_cell else None
+        self._tracks = Tracks() if job.wants("TRACKS") else None
+        self.observers = [observer for observer in (self._crowding, self._tracks) if observer]
+
+    def write(self, result: Result, design: DesignClearance, feedback: Feedback) -> str:
+        """Write all that is wanted, and return the headline."""
+        job, criteria = self._job, self._criteria
+        target = against_target(result, criteria.target_time_s) if criteria.target_time_s else None
+        job.results.update(LATE=target and target.late, OCCUPANCY=target and target.occupancy)
+        if job.wants("OUTCOMES"):
+            job.write("OUTCOMES", _outcomes(result, target), styles.OUTCOMES, feedback.stage(0, 0.3))
+        job.write("USED_EXITS", exit_loads(result), answer_looks.EXIT_LOADS)
+        if job.wants("CLEARING"):
+            job.write("CLEARING", clearing_times(result, criteria.square_m), answer_looks.clearing(result.end_s))
+        if self._tracks:
+            job.write("TRACKS", self._tracks.features(), answer_looks.TRACKS, feedback.stage(0.3, 0.6))
+        if self._crowding:
+            self._write_crowding(self._crowding, result, design, target, feedback.stage(0.6, 1))
+        return headline(result, design) + (f" {target.in_words()}" if target else "")
+
+    def _write_crowding(
+        self, crowding: Crowding, result: Result, design: DesignClearance, target: Target | None, feedback: Feedback
+    ) -> None:
+        job, limit = self._job, self._criteria.density_limit
+        density, jams = crowding.density_map(), bottlenecks(crowding, result.routes.exits)
+        job.write("BOTTLENECKS", jams, answer_looks.BOTTLENECKS)
+        if job.wants("DENSITY"):
+            write_density(job.draft("DENSITY"), density, limit, job.crs, feedback.stage(0.2, 0.5))
+        if crowding.streets:
+            streets = crowding.streets.features(crowding.lost_s, crowding.peak)
+            job.write("STREETS", streets, answer_looks.STREETS, feedback.stage(0.6, 0.8))
+            if job.wants("REPORT"):
+                findings = Findings(result, design, target, density, limit, jams, streets, self._events.closures)
+                write_run_report(job.draft("REPORT"), findings, provenance(job))
+
+
+def _outcomes(result: Result, target: Target | None) -> Features:
+    outcomes = result.outcomes()
+    if target is None:
+        return outcomes
+    own = {"source_late": outcomes.column("late")} if outcomes.has("late") else {}
+    fields = {key: values for key, values in outcomes.fields.items() if key.lower() != "late"}
+    return Features(outcomes.shapes, {**fields, **own, "late": target.is_late}, outcomes.name)

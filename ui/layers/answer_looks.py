@@ -1,0 +1,116 @@
+"""How the answers of a run look."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from osgeo import ogr
+from qgis.core import (
+    QgsCentroidFillSymbolLayer,
+    QgsFillSymbol,
+    QgsFontMarkerSymbolLayer,
+    QgsLineSymbol,
+    QgsMarkerSymbol,
+    QgsProperty,
+    QgsRuleBasedRenderer,
+    QgsSingleSymbolRenderer,
+    QgsSymbolLayer,
+)
+from qgis.PyQt.QtGui import QColor
+
+from ...crowd_core.measures.headline import clock
+from ..report.ticks import time_ticks_s
+from . import styles
+from .styles import Look
+
+LEFT_BEHIND = styles.LEFT_BEHIND["unreachable"]
+TIME_COLOURS = ["#f0f9e8", "#ccebc5", "#a8ddb5", "#7bccc4", "#4eb3d3", "#2b8cbe", "#08589e"]
+DELAY_CLASSES_S = {5: "#dfe2e6", 15: "#fee090", 60: "#fdae61", 180: "#e8462f", 10**9: "#7a0019"}
+NUMBERED_JAMS = 20
+
+
+def clearing(latest_s: float) -> Look:
+    """Its classes are round times that reach the last arrival."""
+    ends_s = time_ticks_s(latest_s, len(TIME_COLOURS))
+    colours = np.array(TIME_COLOURS)[np.linspace(0, len(TIME_COLOURS) - 1, len(ends_s) - 1).round().astype(int)]
+    classes = [
+        (f"Clear by {clock(high)}", f'"clear_s" > {low or -1} AND "clear_s" <= {high}', str(colour))
+        for low, high, colour in zip(ends_s, ends_s[1:], colours)
+    ]
+    return Look(ogr.wkbPolygon, partial(_filled, [*classes, ("Some left behind", '"left" > 0', LEFT_BEHIND)]), 2)
+
+
+def _by_delay() -> QgsRuleBasedRenderer:
+    lows_s = [0, *DELAY_CLASSES_S]
+    return _filled(
+        [
+            (f"{clock(low)} or more lost by each person" if low else f"Under {clock(high)}",
+             f'"mean_delay_s" >= {low} AND "mean_delay_s" < {high}', colour)
+            for low, (high, colour) in zip(lows_s, DELAY_CLASSES_S.items())
+        ]
+    )  # fmt: skip
+
+
+def _filled(classes: list[tuple[str, str, str]]) -> QgsRuleBasedRenderer:
+    return _ruled(
+        [
+            (label, test, QgsFillSymbol.createSimple({"color": colour, "outline_style": "no"}))
+            for label, test, colour in classes
+        ]
+    )
+
+
+def _ruled(rules: list[tuple[str, str, Any]]) -> QgsRuleBasedRenderer:
+    """Later rules are drawn on top."""
+    root = QgsRuleBasedRenderer.Rule(None)
+    for number, (label, test, symbol) in enumerate(rules):
+        for layer in symbol.symbolLayers():
+            layer.setRenderingPass(number)
+        root.appendChild(QgsRuleBasedRenderer.Rule(symbol, filterExp=test, label=label))
+    return QgsRuleBasedRenderer(root)
+
+
+def _by_outcome() -> QgsRuleBasedRenderer:
+    """Faint, so that the ways which many took stand out."""
+    kinds = [("Got out", "=", "31,99,181,40"), ("Did not get out", "<>", LEFT_BEHIND)]
+    return _ruled(
+        [
+            (label, f"\"status\" {test} 'evacuated'", QgsLineSymbol.createSimple({"color": colour, "width": "0.2"}))
+            for label, test, colour in kinds
+        ]
+    )
+
+
+def _by_rank() -> QgsRuleBasedRenderer:
+    patch = {"color": "122,0,25,70", "outline_color": "#7a0019", "outline_width": "0.4"}
+    badge = QgsMarkerSymbol.createSimple({"color": "#7a0019", "outline_color": "white", "size": "5", "offset": "3,-3"})
+    digits = QgsFontMarkerSymbolLayer("DejaVu Sans", "1", 3, QColor("white"))
+    digits.setOffset(badge.symbolLayer(0).offset())
+    digits.setDataDefinedProperty(QgsSymbolLayer.Property.PropertyCharacter, QgsProperty.fromField("rank"))
+    badge.appendSymbolLayer(digits)
+    middle = QgsCentroidFillSymbolLayer()
+    middle.setSubSymbol(badge)
+    middle.setPointOnAllParts(False)
+    (numbered := QgsFillSymbol()).changeSymbolLayer(0, middle)
+    return _ruled(
+        [
+            ("Jam", "", QgsFillSymbol.createSimple(patch)),
+            ("Rank by time lost", f'"rank" <= {NUMBERED_JAMS}', numbered),
+        ]
+    )
+
+
+def _by_load() -> QgsSingleSymbolRenderer:
+    renderer = styles.EXITS.renderer()
+    width_mm = QgsProperty.fromExpression('0.8 + 3 * sqrt("share")')
+    renderer.symbol().symbolLayer(0).setDataDefinedProperty(QgsSymbolLayer.Property.PropertyStrokeWidth, width_mm)
+    return renderer
+
+
+STREETS = Look(ogr.wkbMultiPolygon, _by_delay, 2)
+TRACKS = Look(ogr.wkbLineString, _by_outcome, 4)
+BOTTLENECKS = Look(ogr.wkbMultiPolygon, _by_rank, 5)
+EXIT_LOADS = replace(styles.EXITS, renderer=_by_load)

@@ -1,0 +1,123 @@
+"""A map of the peak density, with the jams numbered, as SVG. Its size does not grow with the scene's detail."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import shapely
+
+from ...crowd_core import Features, Result
+from ...crowd_core.arrays import Array, norm, run_starts
+from ...crowd_core.measures.cells import strips
+from ...crowd_core.measures.criteria import SERVICE_LEVELS
+from ...crowd_core.measures.crowding import DensityMap
+from ...crowd_core.run.result import EVACUATED
+from ...crowd_core.shapes import POLYGON, coordinates, single_parts
+from ..layers.density import LEVEL_COLOURS, LEVEL_LABELS
+from ..layers.styles import LEFT_BEHIND
+from .page import drawing, figure, legend_key, tag
+from .ticks import ticks
+
+WIDTH, TALLEST, MARGIN = 760, 620, 30
+GROUND, EXIT, JAM, CLOSED, LEFT = "#e4e7eb", "#12a150", "#7a0019", "#111111", LEFT_BEHIND["unreachable"]
+BADGE_RADIUS = 9
+
+
+class _Sheet:
+    """From the world to the picture."""
+
+    def __init__(self, shown_xy: Array) -> None:
+        low, high = shown_xy.min(axis=1), shown_xy.max(axis=1)
+        self.scale = float(((np.array([WIDTH, TALLEST]) - 2 * MARGIN) / np.maximum(high - low, 1)).min())
+        self.height = (high - low)[1] * self.scale + 2 * MARGIN + 20
+        self._middle = (low + high)[:, None] / 2
+
+    def place(self, world_xy: Array) -> Array:
+        return (world_xy - self._middle) * [[self.scale], [-self.scale]] + [[WIDTH / 2], [self.height / 2 - 10]]
+
+    def path(self, world_shapes: Array) -> str:
+        """Of the shapes that show, without what is finer than the picture."""
+        parts = single_parts(world_shapes)[0]
+        parts = shapely.normalize(shapely.transform(parts, lambda xy: self.place(xy.T).T))
+        parts = shapely.simplify(parts[shapely.intersects(shapely.box(0, 0, WIDTH, self.height), parts)], 0.2)
+        is_area = shapely.get_dimensions(parts) == POLYGON
+        xy, line = shapely.get_coordinates([*shapely.get_rings(parts[is_area]), *parts[~is_area]], return_index=True)
+        moves = np.where(np.diff(line, prepend=-1), "M", " ")
+        return "".join(f"{move}{x:.1f} {y:.1f}" for move, (x, y) in zip(moves, xy.tolist()))
+
+
+def jam_map(result: Result, density: DensityMap, jams: Features, closures: Features | None, credit: str) -> Element:
+    walkable = result.routes.walkable
+    exits, starts = walkable.to_world(result.routes.exits.lines), result.crowd.people.shapes[result.crowd.is_placed]
+    walked_xy = density.corner + density.cell_m * np.array([density.column, density.row])
+    sheet = _Sheet(np.hstack([coordinates(exits), coordinates(starts), walked_xy]))
+    left_xy = sheet.place(coordinates(starts[result.status[result.crowd.is_placed] != EVACUATED]))
+    crosses = "".join(
+        f"M{x - 2:.0f} {y - 2:.0f}l4 4m0 -4l-4 4" for x, y in np.unique((left_xy / 4).round(), axis=1).T * 4
+    )
+    closed = "" if closures is None else sheet.path(_with_area(closures.shapes[closures.is_drawn()], 2 / sheet.scale))
+    stroke = {"fill": "none", "stroke_linecap": "round"}
+    picture = drawing(
+        WIDTH,
+        sheet.height,
+        "Map of the peak density and the jams",
+        tag("path", d=sheet.path(walkable.world_scene.shapes), fill=GROUND),
+        *_levels(sheet, density),
+        tag("path", d=sheet.path(exits), stroke=EXIT, stroke_width=4, **stroke),
+        tag("path", d=closed, stroke=CLOSED, stroke_width=2, **stroke),
+        tag("path", d=crosses, stroke=LEFT, **stroke),
+        *_badges(sheet.place(np.array([jams.column("x"), jams.column("y")]))),
+        *_scale_bar(sheet),
+        tag("text", credit, x=WIDTH - 4, y=sheet.height - 6, text_anchor="end", font_size=11, class_="halo"),
+    )
+    keys = [legend_key(LEVEL_LABELS[level], colour) for level, colour in LEVEL_COLOURS.items()]
+    keys += [legend_key("Nobody came here", GROUND), legend_key("Exit", EXIT, 4)]
+    keys += [legend_key("Closure", CLOSED, 2)] if closed else []
+    keys += [tag("span", tag("b", "× ", style=f"color: {LEFT}"), "Start of someone left behind")] if crosses else []
+    caption = (
+        "The highest density at each place in persons/m², as Fruin's levels of service: at A people walk freely, "
+        "at E they shuffle, and at F they hardly move. North is up."
+    )
+    return figure(picture, keys, caption)
+
+
+def _with_area(shapes: Array, radius_m: float) -> Array:
+    return np.where(shapely.get_dimensions(shapes) == 0, shapely.buffer(shapes, radius_m), shapes)
+
+
+def _levels(sheet: _Sheet, density: DensityMap) -> Iterator[Element]:
+    """Cells finer than the picture are merged, and show their worst."""
+    merged = int(np.ceil(1 / (sheet.scale * density.cell_m)))
+    column, row = density.column // merged, density.row // merged
+    order = np.lexsort((-density.peak, column, row))
+    worst = order[run_starts((column + 1j * row)[order])]
+    column, row, level = column[worst], row[worst], np.searchsorted(list(SERVICE_LEVELS.values()), density.peak[worst])
+    first, length = strips(column, row, level)
+    (left, bottom), size = sheet.place(density.corner)[:, 0], merged * density.cell_m * sheet.scale
+    for number, colour in enumerate(LEVEL_COLOURS.values()):
+        own = level[first] == number
+        runs = zip(column[first[own]].tolist(), row[first[own]].tolist(), length[own].tolist())
+        path = "".join(f"M{x} {y}h{cells}v1h-{cells}z" for x, y, cells in runs)
+        yield tag("path", d=path, fill=colour, transform=f"matrix({size:.6f} 0 0 {-size:.6f} {left:.2f} {bottom:.2f})")
+
+
+def _badges(xy: Array) -> Iterator[Element]:
+    """Each number stands beside its jam, as far as can be from the other jams and numbers."""
+    turns = np.radians(np.arange(-45, 315, 45))
+    taken = xy
+    for rank, spot in enumerate(xy.T, 1):
+        places = spot[:, None] + 2.2 * BADGE_RADIUS * np.array([np.cos(turns), np.sin(turns)])
+        room = np.minimum(norm(places[:, :, None] - taken[:, None]).min(axis=1), 2.1 * BADGE_RADIUS)
+        x, y = places[:, room.argmax()]
+        taken = np.column_stack([taken, (x, y)])
+        yield tag("path", d=f"M{spot[0]:.1f} {spot[1]:.1f}L{x:.1f} {y:.1f}", stroke=CLOSED)
+        yield tag("circle", cx=x, cy=y, r=BADGE_RADIUS, fill="white", stroke=JAM, stroke_width=1.5)
+        yield tag("text", str(rank), x=x, y=y + 4, text_anchor="middle", font_size=11, font_weight="bold", fill=JAM)
+
+
+def _scale_bar(sheet: _Sheet) -> Iterator[Element]:
+    length_m = ticks(WIDTH / sheet.scale, 10)[1]
+    yield tag("path", d=f"M6 {sheet.height - 14:.0f}v6h{length_m * sheet.scale:.1f}v-6", fill="none", stroke=CLOSED)
+    yield tag("text", f"{length_m:,g} m", x=12 + length_m * sheet.scale, y=sheet.height - 6, class_="halo")

@@ -1,0 +1,183 @@
+"""The report of one run, for someone who has to decide and has never seen the plugin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from ...crowd_core import Features, Result, exit_loads
+from ...crowd_core.measures.crowding import JAM_DENSITY, DensityMap
+from ...crowd_core.measures.design_flow import DesignClearance
+from ...crowd_core.measures.headline import clock, headline_sentences
+from ...crowd_core.measures.target import Target
+from ...crowd_core.people.crowd import SNAP_M
+from ...crowd_core.run.result import CAUGHT, EVACUATED, INSIDE, STAYED, UNPLACED, UNREACHABLE
+from ...crowd_core.shapes import points
+from .charts import Curve, time_chart
+from .jam_map import jam_map
+from .page import NOTHING, amount, aside, duration, table, tag, write_page
+from .provenance import Provenance
+
+CURVE_POINTS = 400
+MOST_JAMS, MOST_STREETS, MOST_EXITS, MOST_PLACES = 10, 10, 25, 3
+WHY_NOT_OUT = {
+    CAUGHT: "Caught by the hazard",
+    INSIDE: "Still on their way when the run stopped",
+    UNREACHABLE: "No way to an exit",
+    STAYED: "Never set off",
+    UNPLACED: f"No walkable place within {SNAP_M:g} m of their start",
+}
+LIMITS = (
+    "This is one run of a model, with one draw of the people's places and speeds; 'Compare scenarios' gives the spread "
+    "over several. People in it know the way, keep calm and do not push or fall, so it cannot show a crush: read "
+    "level F as a warning of one."
+)
+
+
+@dataclass(frozen=True)
+class Findings:
+    result: Result
+    design: DesignClearance
+    target: Target | None
+    density: DensityMap
+    density_limit: float
+    jams: Features
+    streets: Features
+    closures: Features | None
+
+
+def write_run_report(path: Path, findings: Findings, source: Provenance) -> None:
+    result = findings.result
+    parts = chain(
+        _summary(findings),
+        _curve(result, findings.target),
+        _left_behind(result),
+        _jams(findings, source.credit),
+        _streets(findings.streets),
+        _exits(exit_loads(result)),
+        source.parts(),
+    )
+    write_page(path, "Evacuation report", f"{source.subject}. One run, with seed {result.settings.seed}.", parts)
+
+
+def _summary(findings: Findings) -> Iterator[Element]:
+    result, target = findings.result, findings.target
+    left = len(result.status) - result.count(EVACUATED)
+    figures = [(f"{result.count(EVACUATED):,}", f"of {len(result.status):,} got out", False)]
+    figures.append((f"{left:,}", "left behind", left > 0))
+    for who, time_s in (("90%", result.time_to_clear_s(0.9)), ("all", result.time_to_clear_s(1))):
+        figures.append(("Not reached" if time_s is None else clock(time_s), f"{who} out", time_s is None))
+    if target:
+        figures.append((f"{target.late:,}", f"not out by {clock(target.time_s)}", target.late > 0))
+    boxes = (tag("div", tag("b", value), label, class_="bad" if is_bad else "") for value, label, is_bad in figures)
+    yield tag("div", *boxes, class_="figures")
+    yield from (tag("p", sentence) for sentence in headline_sentences(result, findings.design))
+    if target:
+        yield tag("p", target.in_words())
+    yield aside(LIMITS)
+
+
+def _curve(result: Result, target: Target | None) -> Iterator[Element]:
+    t_s, total = np.linspace(0, result.end_s, CURVE_POINTS), len(result.status)
+    curves = [Curve("Out", t_s, np.searchsorted(np.sort(result.arrive_s), t_s, "right"))]
+    if np.nanmax(result.depart_s, initial=0) > result.end_s / 20:
+        curves.append(Curve("Have set off", t_s, np.searchsorted(np.sort(result.depart_s), t_s, "right")))
+    yield tag("h2", "How fast the place empties")
+    moments = [("Target", target.time_s)] if target else []
+    yield time_chart(curves, "People", levels=[(f"Everyone: {total:,}", total)], moments=moments, least_step=1)
+
+
+def _left_behind(result: Result) -> Iterator[Element]:
+    yield tag("h2", "Who did not get out")
+    rows = [
+        (why, f"{result.count(status):,}", _starts(result, status))
+        for status, why in WHY_NOT_OUT.items()
+        if result.count(status)
+    ]
+    yield table(["Why", "People", "Where most of them started"], rows, [1]) if rows else tag("p", "Everyone got out.")
+
+
+def _starts(result: Result, status: str) -> str:
+    rows = np.flatnonzero((result.status == status) & result.crowd.is_placed & ~result.crowd.is_shut_in)
+    names, counts = np.unique(
+        result.routes.walkable.field_at(points(result.crowd.xy[:, rows]), "street"), return_counts=True
+    )
+    most = np.argsort(-counts, kind="stable")[:MOST_PLACES]
+    return (
+        ", ".join(f"{names[n] or 'unnamed ground'} ({counts[n]:,})" for n in most) if (names != "").any() else NOTHING
+    )
+
+
+def _jams(findings: Findings, credit: str) -> Iterator[Element]:
+    density, jams = findings.density, findings.jams.take(np.arange(min(len(findings.jams), MOST_JAMS)))
+    yield tag("h2", "Where it jams")
+    yield jam_map(findings.result, density, jams, findings.closures, credit)
+    peak, limit = f"The highest density was {density.peak.max(initial=0):.1f} persons/m²", findings.density_limit
+    if longest_s := float(density.above_s.max(initial=0)):
+        area_m2 = (density.above_s > 0).sum() * density.cell_m**2
+        yield tag(
+            "p", f"{peak}. About {area_m2:,.0f} m² went above the limit of {limit:g}, for up to {clock(longest_s)}."
+        )
+    else:
+        yield tag("p", f"{peak}, which is within the limit of {limit:g}.")
+    if len(jams):
+        columns = ("rank", "street", "exit", "level", "delay_s", "from_s", "to_s", "peak_density")
+        rows = [
+            (
+                str(rank),
+                _place(street, exit, level),
+                amount(delay_s / 60, 1),
+                clock(from_s),
+                clock(to_s),
+                amount(most, 1),
+            )
+            for rank, street, exit, level, delay_s, from_s, to_s, most in zip(*map(jams.column, columns))
+        ]
+        yield table(["Jam", "Where", "Minutes lost by all", "From", "Until", "Persons/m²"], rows, range(2, 6))
+    count = f"These are the worst {len(jams)} of {len(findings.jams):,}. " if len(findings.jams) > len(jams) else ""
+    yield aside(
+        f"{count if len(jams) else 'There was no jam. '}In a jam there are over {JAM_DENSITY:g} persons/m², and they "
+        "move at under half their own speed. Waiting inside a building is not counted."
+    )
+
+
+def _place(street: str, exit: str, level: int) -> str:
+    words = [street, f"at exit '{exit}'" if exit else "", f"on level {level}" if level else ""]
+    return ", ".join(filter(None, words)) or "See the map"
+
+
+def _streets(streets: Features) -> Iterator[Element]:
+    named = streets.take(
+        np.flatnonzero((streets.texts("street") != "") & (streets.column("people") > 0))[:MOST_STREETS]
+    )
+    if len(named):
+        yield tag("h2", "The named streets that cost most time")
+        columns = map(named.column, ("street", "people", "delay_s", "mean_delay_s", "peak_density"))
+        rows = [
+            (street, amount(people), amount(delay_s / 60, 1), amount(each_s, 1), amount(peak, 1))
+            for street, people, delay_s, each_s, peak in zip(*columns)
+        ]
+        yield table(
+            ["Street", "People", "Minutes lost by all", "Seconds lost by each", "Peak persons/m²"], rows, range(1, 5)
+        )
+
+
+def _exits(exits: Features) -> Iterator[Element]:
+    people, refused = exits.column("people"), np.nan_to_num(exits.loose_numbers("turned_away"))
+    shown = np.lexsort((-people, refused == 0))[:MOST_EXITS]
+    headings = ["Exit", "Width, m", "People", "Turned away", "Last out", "Busiest, persons/s"]
+    rows = [
+        (name, amount(width_m, 1), amount(count), amount(away), duration(last_s), amount(flow, 1))
+        for name, width_m, count, last_s, flow, away in zip(
+            *map(exits.take(shown).column, ("name", "width", "people", "last_s", "peak_flow")), refused[shown]
+        )
+    ]
+    yield tag("h2", "Exits")
+    yield table(headings, rows, range(1, 6))
+    if rest := len(exits) - len(shown):
+        yield aside(f"{rest:,} more exits took {people.sum() - people[shown].sum():,} people between them.")
