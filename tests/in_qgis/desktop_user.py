@@ -11,12 +11,12 @@ import numpy as np
 from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtGui import QImage
-from qgis.PyQt.QtWidgets import QAction, QApplication, QWidget
+from qgis.PyQt.QtWidgets import QAction, QApplication
 from qgis.utils import iface
 
 from tests.in_qgis.pictures import pixels
 
-PATIENCE_S = 60
+PATIENCE_S = 40
 
 
 def look(view, name, is_ready):
@@ -49,9 +49,8 @@ def use_qgis():
     canvas.setExtent(project.mapLayersByName("scene")[0].extent())
     canvas.temporalController().setCurrentFrameNumber(2)
     iface.mainWindow().findChild(QAction, "mActionNew3DMapCanvas").trigger()
-    (holder,) = (w for w in QApplication.allWidgets() if w.metaObject().className() == "Qgs3DMapCanvas")
-    holder.window().setGeometry(0, 0, 1000, 700)
-    (view,) = (w for w in holder.findChildren(QWidget) if w.metaObject().className() == "QWindowContainer")
+    (view,) = (w for w in QApplication.allWidgets() if w.metaObject().className() == "QWindowContainer")
+    view.window().setGeometry(0, 0, 1000, 700)
 
     first = pixels((yield from look(view, "frame_2", has_crowd)), "blue")
     canvas.temporalController().setCurrentFrameNumber(15)

@@ -6,10 +6,10 @@ import numpy as np
 
 # By hue, so that light and shade change nothing.
 HUES = {
-    "blue": lambda r, g, b: (b > 2.5 * r) & (b > 1.4 * g) & (b > 70),
+    "blue": lambda r, g, b: (b > 2.5 * r) & (b > 1.4 * g) & (b < 4 * g) & (b > 70),
     "orange": lambda r, g, b: (r > 3.5 * b) & (g > 0.5 * r) & (g < 0.75 * r) & (r > 110),
     "red": lambda r, g, b: (r > 3 * g) & (r > 3 * b) & (r > 90),
-    "green": lambda r, g, b: (g > 2.5 * r) & (g > 1.4 * b) & (g > 70),
+    "green": lambda r, g, b: (g > 2.5 * r) & (g > 1.4 * b) & (g < 4 * b) & (g > 70),
 }
 
 

@@ -119,7 +119,7 @@ def test_people_stand_on_a_bridge_and_do_not_show_from_a_tunnel(film):
     given = {"INPUT": crowd, "SCENE": memory("Polygon", *ways, level=[0, 1, -1]), "VIEW": 1}
     (picture,) = film(**given, LOOK_FROM=at(20, -5), LOOK_AT=at(20, 15), CAMERA_HEIGHT=3)
     px_per_m = 180 / np.tan(np.radians(19)) / 20
-    shoulders = [pixels(picture, hue)[1].min() for hue in ("orange", "blue")]
+    shoulders = [np.quantile(pixels(picture, hue)[1], 0.1) for hue in ("orange", "blue")]
     assert shoulders[0] - shoulders[1] == pytest.approx(4 * px_per_m, rel=0.06)
     # From the air, hidden people show in pale; but not these.
     aerial = {**given, "BUILDINGS": memory("Polygon", "POLYGON((0 0, 5 0, 5 5, 0 0))"), "CAMERA": 1}

@@ -22,7 +22,7 @@ from ...crowd_core.shapes import (
     single_parts,
     touching_union,
 )
-from ..layers.scene_look import DECK_THICKNESS_M
+from ..layers.looks_3d import DECK_THICKNESS_M
 from . import palette
 from .decks import Decks
 from .town import Town

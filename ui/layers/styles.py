@@ -26,7 +26,7 @@ from qgis.PyQt.QtXml import QDomDocument
 
 from ...crowd_core.arrays import Array
 from ...crowd_core.body import RADIUS_M
-from . import building_look, scene_look
+from . import building_look, looks_3d
 from .timeline import Timeline
 
 SPEED_CLASSES = [  # red to blue, which colour-blind readers can tell apart
@@ -144,7 +144,7 @@ def _plain(symbol: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
 
 BUILDINGS = Look(ogr.wkbMultiPolygon25D, building_look.from_above, 0, building_look.IN_3D)
 FOOTPRINTS = Look(ogr.wkbPolygon, _plain(_fill, "#e6d5bd", "#c4ad8d"), 0)
-WALKABLE = Look(ogr.wkbPolygon, _by_level, 1, scene_look.IN_3D)
+WALKABLE = Look(ogr.wkbPolygon, _by_level, 1, looks_3d.SCENE)
 ROAD_POLYGONS = Look(ogr.wkbMultiPolygon, _by_level, 1)
 AREAS = Look(ogr.wkbPolygon, _plain(_fill, "#dfe2e6"), 1)
 OBSTACLES = Look(ogr.wkbPolygon, _plain(_fill, "#7f93a8"), 2)
@@ -153,7 +153,7 @@ ZONE = Look(ogr.wkbPolygon, _plain(_fill, "0,0,0,0", "#d7191c", 0.5), 3)
 ROADS = Look(ogr.wkbLineString, _plain(_line, "#555b63", 0.3), 4)
 EDGES = Look(ogr.wkbLineString, _plain(_line, "#5b8fc9", 0.1), 4)
 MARKS = Look(ogr.wkbPoint, _plain(_dot, "#33475b", 1.0), 5)
-EXITS = Look(ogr.wkbMultiLineString, _plain(_line, "#12a150", 1.4), 6, scene_look.EXITS_IN_3D)
+EXITS = Look(ogr.wkbMultiLineString, _plain(_line, "#12a150", 1.4), 6, looks_3d.EXITS)
 PEOPLE = Look(ogr.wkbPoint, _plain(_body, "#1f63b5"), 7)
 OUTCOMES = Look(ogr.wkbPoint, _by_status, 7)
-FRAMES = Look(ogr.wkbPoint, _by_speed, 8)
+FRAMES = Look(ogr.wkbPoint, _by_speed, 8, looks_3d.FRAMES)

@@ -23,11 +23,11 @@ from ..layers.frames import read_sightings
 from ..layers.styles import SPEED_CLASSES, speed_class
 from ..layers.timeline import Timeline
 
-TRUNK_M, HEAD_RADIUS_M = 1.45, 0.14
+TRUNK_M, HEAD_M, HEAD_RADIUS_M = 1.38, 1.58, 0.16
 # A point for each part, at its middle: how a symbol is shifted upwards differs between versions of QGIS.
 PARTS = {
     "trunk": (TRUNK_M / 2, "Cylinder", {"radius": RADIUS_M, "length": TRUNK_M}),
-    "head": (TRUNK_M + HEAD_RADIUS_M, "Sphere", {"radius": HEAD_RADIUS_M}),
+    "head": (HEAD_M, "Sphere", {"radius": HEAD_RADIUS_M}),
 }
 FIELDS = "field=person:long&field=part:string&field=speed_class:integer"
 

@@ -1,7 +1,7 @@
 """Keeps figures in place of a run's frames in every 3D view, in step with the Temporal Controller.
 
-A 3D view would paint all the frames on the ground at once. Python cannot reach its list of layers in every QGIS,
-but it copies the map's list when it opens and when that changes. For that moment, the map holds the figures.
+Python cannot reach a 3D view's list of layers in every QGIS, but the view copies the map's list whenever that
+changes. For that moment, the map holds the figures.
 """
 
 from __future__ import annotations
@@ -10,13 +10,14 @@ from typing import Any
 
 from qgis.core import QgsProject
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QEvent, QObject, QSignalBlocker, QTimer
-from qgis.PyQt.QtWidgets import QProgressBar, QWidget
+from qgis.PyQt.QtCore import QObject, QSignalBlocker, QTimer
+from qgis.PyQt.QtWidgets import QApplication, QProgressBar, QWidget
 
 from ..layers.timeline import Timeline
 from .figures import Figures
 
 VIEW_CLASS = "Qgs3DMapCanvas"  # and, in later versions, the widget round it
+WATCH_MS = 400
 LOOK_MS = 15
 MOST_LOOKS = 60  # other layers may load for much longer
 
@@ -26,14 +27,14 @@ class Views3d(QObject):
         super().__init__()
         self._iface, self._map = iface, iface.mapCanvas()
         self._figures: dict[str, Figures] = {}  # by the id of their frames
-        self._views = _views_in(iface.mainWindow())
+        self._windows: list[Any] = []
+        self._views: list[QWidget] = []
         self._soon_settle, self._soon_announce = self._timer(self._settle), self._timer(self._map.layersChanged)
         self._next_look, self._looks = self._timer(self._look), 0
-        iface.mainWindow().installEventFilter(self)
         self._map.layersChanged.connect(self._swap)
         self._map.temporalRangeChanged.connect(self._show)
         QgsProject.instance().layersRemoved.connect(self._announce)  # of which the map says nothing
-        self._announce()
+        self.startTimer(WATCH_MS)
 
     def close(self) -> None:
         sip.delete(self)  # which cuts its connections
@@ -41,13 +42,13 @@ class Views3d(QObject):
             self._restore()
             self._map.layersChanged.emit()
 
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """No signal tells of a new 3D view, but its panel joins the main window before it takes its layers."""
-        if event.type() == QEvent.Type.ChildPolished and (views := _views_in(event.child())):
-            self._views += views
-            self._swap()
-            self._announce()  # a view that comes from a project has its own list
-        return False
+    def timerEvent(self, event: Any) -> None:
+        """No signal tells of a new 3D view. Windows are few and quick to check; widgets are not."""
+        windows = [window for window in QApplication.allWindows() if "3D" in _class_of(window)]
+        if windows != self._windows:
+            self._windows = windows
+            self._views = [widget for widget in QApplication.allWidgets() if _class_of(widget).startswith(VIEW_CLASS)]
+            self._announce()
 
     def _announce(self, *_: Any) -> None:
         """Make the views copy the map's list again."""
@@ -118,8 +119,8 @@ class Views3d(QObject):
         return timer
 
 
-def _views_in(parent: QObject) -> list[QWidget]:
-    return [child for child in parent.findChildren(QWidget) if child.metaObject().className().startswith(VIEW_CLASS)]
+def _class_of(thing: QObject) -> str:
+    return str(thing.metaObject().className())
 
 
 def _progress_bars(view: QWidget | None) -> list[QProgressBar]:

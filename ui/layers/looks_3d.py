@@ -1,4 +1,4 @@
-"""The scene and the exits in QGIS's 3D view, as XML for their styles."""
+"""The scene, the exits and the frames in QGIS's 3D view, as XML for their styles."""
 
 from ...crowd_core.city.tags import LEVEL_HEIGHT_M
 
@@ -13,7 +13,7 @@ def _rule(name: str, test: str, kind: str, rgb: str, sizes: str, height: str = "
     <rule description="{name}" filter="{test}">
       <symbol type="{kind}" material_type="phong">
         <data alt-clamping="relative" alt-binding="vertex" rendered-facade="3" culling-mode="no-culling" {sizes}/>
-        <material ambient="90,90,90,255" diffuse="{rgb},255" specular="0,0,0,255" shininess="1"/>
+        <material ambient="20,20,20,255" diffuse="{rgb},255" specular="0,0,0,255" shininess="1"/>
         <data-defined-properties>
           <Option type="Map">
             <Option name="properties" type="Map">
@@ -35,14 +35,16 @@ def _renderer(*rules: str) -> str:
 
 
 _DECK = f'extrusion-height="{DECK_THICKNESS_M}"'
-IN_3D = _renderer(
+SCENE = _renderer(
     _rule("Ground and below", f"{_Z} &lt;= 0", "polygon", "195,198,203", "", f"{_Z} + {PAVING_M}"),
     _rule("Above ground", f"{_Z} &gt; 0", "polygon", "205,192,172", _DECK, f"{_Z} - {DECK_THICKNESS_M}"),
 )
 _SILL = 'width="0.8" extrusion-height="0.15"'
-EXITS_IN_3D = _renderer(
+EXITS = _renderer(
     *(
         _rule(f"Level {level}", f"level = {level}", "line", "10,160,70", f'{_SILL} height="{level * LEVEL_HEIGHT_M}"')
         for level in EXIT_LEVELS
     )
 )
+# With no 3D style at all, the view would paint every frame on the ground at once. The plugin shows figures instead.
+FRAMES = _renderer()
