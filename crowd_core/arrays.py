@@ -78,6 +78,15 @@ def least_by(owner: Array, values: Array, count: int, default: float) -> Array:
     return least
 
 
+def along_paths(onward: Array, values: Array, combine: np.ufunc) -> Array:
+    """The values from each vertex of a tree to its root, combined. For a sum, a root's value must be 0."""
+    while True:  # the reach doubles with every round
+        values, further = combine(values, values[onward]), onward[onward]
+        if (further == onward).all():
+            return values
+        onward = further
+
+
 def shared_out(total: float, weights: Array) -> Array:
     """Whole numbers in proportion to the weights. Rounding the running sum keeps the total exact."""
     return np.diff(np.rint(np.cumsum(weights) * total / weights.sum()), prepend=0).astype(int)

@@ -22,7 +22,7 @@ class Raster:
 
     def at(self, world_xy: Array) -> Array:
         """The value of the cell that each point lies in; NaN outside."""
-        row, column = np.floor(self._in_cells(world_xy)).astype(int)
+        row, column = self.cells(world_xy)
         height, width = self.values.shape
         is_inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
         return np.where(is_inside, self.values.take(row * width + column, mode="clip"), np.nan)
@@ -31,6 +31,10 @@ class Raster:
         """Bilinear between the cells' centres; NaN outside, and next to a cell with no data."""
         smooth = map_coordinates(self.values, self._in_cells(world_xy) - 0.5, float, order=1, mode="nearest")
         return np.where(np.isnan(self.at(world_xy)), np.nan, smooth)
+
+    def cells(self, world_xy: Array) -> Array:
+        """The row and column (2, n) of each point, also beyond the grid."""
+        return np.floor(self._in_cells(world_xy)).astype(int)
 
     def corners(self, row: Array, column: Array) -> Array:
         """The north-west corners (2, n) of some cells."""

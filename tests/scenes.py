@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 from shapely import LineString, affinity, box
 
 from crowd_core import (
+    Events,
     Features,
     Settings,
     Walkable,
@@ -106,7 +107,7 @@ class Run(Tracks):
         top_m = 1.21 * result.crowd.speed_mps[person[steps] - 1] * interval_s + 0.002
         assert (np.hypot(*(xy[steps + 1] - xy[steps]).T) <= top_m).all(), "a jump"
         last = np.append(np.flatnonzero(np.diff(person)), -1)
-        unseen_s = np.nan_to_num(result.arrive_s, nan=result.end_s)[person[last] - 1] - t_s[last]
+        unseen_s = np.fmin(np.fmin(result.arrive_s, result.caught_s), result.end_s)[person[last] - 1] - t_s[last]
         assert ((unseen_s >= 0) & (unseen_s <= interval_s + 1e-6)).all(), "vanished"
         assert not cKDTree(np.column_stack([xy, 10 * level, 1000 * t_s])).query_pairs(0.2), "bodies overlap"
         on_level = [np.nan_to_num(self.scene.loose_numbers("level")), self.scene.loose_numbers("joins_level")]
@@ -122,13 +123,15 @@ class Run(Tracks):
         return self
 
 
-def simulate(scene, people, exits=None, zone=None, angle_deg=0.0, **settings):
-    """A checked run. `people` is a layer or a number."""
+def simulate(scene, people, exits=None, zone=None, angle_deg=0.0, events=None, **settings):
+    """A checked run. `people` is a layer or a number, and `events` holds the fields of Events."""
     scene, exits, zone = (features and turned(features, angle_deg) for features in (scene, exits, zone))
     settings, walkable, frames = Settings(**{"frame_interval_s": 0.2, **settings}), Walkable(scene), []
     if isinstance(people, int):
         people = place_people(walkable, people, zone=zone, seed=settings.seed)
     else:
         people = turned(people, angle_deg)
-    result = evacuate(build_topology(walkable), people, place_exits(walkable, exits, zone), settings, frames.append)
+    events = Events(**{key: turned(value, angle_deg) if angle_deg else value for key, value in (events or {}).items()})
+    exits = place_exits(walkable, exits, zone)
+    result = evacuate(build_topology(walkable), people, exits, settings, frames.append, events=events)
     return Run(result, frames, scene, angle_deg).check_rules()

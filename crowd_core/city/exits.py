@@ -28,6 +28,7 @@ from ..shapes import (
     usable,
 )
 from . import tags
+from .times import time_spans_s
 from .walkable import Walkable
 from .zones import open_parts, ways_out, zone_in_atlas
 
@@ -35,6 +36,7 @@ SNAP_M = 10.0
 WIDEST_GATE_M = 10.0
 AT_WALL_M = 0.5
 ALONG_WALL_COS = 0.95
+LEAST_FLOW_PER_S = 0.01  # any less would look like a run that has stalled
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,17 @@ class Exits:
     threshold_exit: Array
     refuges: Array  # of each exit: the polygon in which one is out already, or None
     zone: Shape | None
+    open_s: Array
+    close_s: Array  # this and the next two are infinite where there is no limit
+    capacity: Array
+    max_flow_per_s: Array
+
+    @property
+    def can_shut(self) -> Array:
+        return np.asarray((self.open_s > 0) | np.isfinite(self.close_s) | np.isfinite(self.capacity))
+
+    def flow_per_s(self, flow_per_m_s: float) -> Array:
+        return np.minimum(flow_per_m_s * self.width_m, self.max_flow_per_s)
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,7 @@ class _Exit:
     width_m: float
     name: str = ""
     refuge: Shape | None = None
+    limits: tuple[float, ...] = (0, np.inf, np.inf, np.inf)  # the last four fields of Exits
 
 
 def place_exits(
@@ -78,6 +92,7 @@ def place_exits(
     pieces, owner = single_parts(Features.of([_threshold(walkable, line) for line in lines]).shapes, LINE)
     start, end, piece = segments(pieces)
     streets = walkable.field_at(_middles(lines), "street")
+    open_s, close_s, capacity, max_flow_per_s = np.array([exit.limits for exit in placed], float).T
     return Exits(
         lines=lines,
         names=_names([exit.name for exit in placed], streets),
@@ -88,6 +103,10 @@ def place_exits(
         threshold_exit=owner[piece],
         refuges=Features.of([exit.refuge for exit in placed]).shapes,
         zone=atlas_zone,
+        open_s=open_s,
+        close_s=close_s,
+        capacity=capacity,
+        max_flow_per_s=max_flow_per_s,
     )
 
 
@@ -107,11 +126,11 @@ def _drawn_exits(walkable: Walkable, layer: Features, feedback: Feedback) -> lis
         )
         raise InputError(f"{drawn.label(row, 'Exit')} {problem}")
 
-    placed = []
+    placed, limits = [], _limits(drawn)
     for row, shape in enumerate(walkable.to_atlas(walkable.near_part(drawn.shapes), sheet)):
         dimension = shapely.get_dimensions(shape)
         if dimension == POINT:
-            line = _gate(walkable, coordinates(shape), width_m[row])
+            line = gate_across(walkable, coordinates(shape), width_m[row])
         else:
             line = _on_scene(walkable, shape if dimension == LINE else shape.boundary)
         open_m = _mouth_m(line) if dimension == POLYGON else line.length
@@ -120,11 +139,24 @@ def _drawn_exits(walkable: Walkable, layer: Features, feedback: Feedback) -> lis
                 f"{drawn.label(row, 'Exit')} opens {open_m:.2f} m onto the scene, or lies where no body fits. "
                 f"Draw it at least {2 * STANDING_CLEARANCE_M:g} m wide, across a way or along a wall."
             )
-        placed.append(_Exit(line, np.fmin(open_m, width_m[row]), names[row], shape if dimension == POLYGON else None))
+        refuge = shape if dimension == POLYGON else None
+        placed.append(_Exit(line, np.fmin(open_m, width_m[row]), names[row], refuge, tuple(limits[:, row])))
     return placed
 
 
-def _gate(walkable: Walkable, xy: Array, width_m: float) -> Shape:
+def _limits(drawn: Features) -> Array:
+    capacity, max_flow = np.floor(drawn.numbers("capacity", 0, 1e9)), drawn.numbers("max_flow", LEAST_FLOW_PER_S, 1e6)
+    if drawn.ids is not None:
+        is_limited = ~(np.isnan(capacity) & np.isnan(max_flow))
+        for row in np.flatnonzero(is_limited[1:] & (np.diff(drawn.ids) == 0))[:1]:
+            raise InputError(
+                f"{drawn.label(row, 'Exit')} has several parts, and each would get its whole 'capacity' or 'max_flow'. "
+                "Draw it in one part, or split it and share those out."
+            )
+    return np.array([*time_spans_s(drawn, "open_s", "close_s", "Exit"), *np.fmin([capacity, max_flow], np.inf)])
+
+
+def gate_across(walkable: Walkable, xy: Array, width_m: float) -> Shape:
     """A line across the way at a point; or, for a point with a width that lies at a wall, a door in that wall."""
     walls, spot = walkable.walls, walkable.nearest_standing_place(xy)
     wall = walls.tree.nearest(points(spot))

@@ -98,7 +98,7 @@ class Walkable:
 
     @cached_property
     def walls(self) -> Walls:
-        return Walls(self.area)
+        return Walls.around(self.area)
 
     @cached_property
     def steps(self) -> Steps:

@@ -13,11 +13,13 @@ LINES_AT_ONCE = 16_384
 
 
 class Walls:
-    """Each runs with the walkable side on its right."""
+    def __init__(self, start: Array, end: Array) -> None:
+        self.start, self.end, self.tree = start, end, shapely.STRtree(straight_lines(start, end))
 
-    def __init__(self, area: Shape) -> None:
-        self.start, self.end, _ = segments(shapely.segmentize(rings(shapely.normalize(area)), LONGEST_WALL_M))
-        self.tree = shapely.STRtree(straight_lines(self.start, self.end))
+    @classmethod
+    def around(cls, area: Shape) -> Walls:
+        """Each runs with the walkable side on its right."""
+        return cls(*segments(shapely.segmentize(rings(shapely.normalize(area)), LONGEST_WALL_M))[:2])
 
     def room_beside(self, start: Array, end: Array, most_m: float) -> Array:
         """How far each line can shift left and right (2, n) before it meets a wall; 0 if it crosses one."""

@@ -16,7 +16,7 @@ from scipy.sparse import csr_matrix
 from ..arrays import Array, cross, from_segment, norm, ragged_range, slices
 from ..city.walkable import Walkable
 from ..feedback import SILENT, Feedback
-from ..run.result import Result
+from ..run.result import EVACUATED, INSIDE, Ending, Result
 from ..run.settings import Settings
 from ..shapes import coordinates, straight_lines
 
@@ -38,15 +38,16 @@ class DesignClearance:
 
 
 def clearance_at_design_flow(result: Result, feedback: Feedback = SILENT) -> DesignClearance:
-    routes, crowd, people = result.routes, result.crowd, np.flatnonzero(result.first_goal >= 0)
-    if not len(people):
+    routes, crowd, has_way = result.routes, result.crowd, _has_way(result)
+    if not len(people := np.flatnonzero(has_way & (result.first_goal >= 0))):
         return DesignClearance(0.0)
-    free_s = crowd.ready_s + result.route_m / crowd.speed_mps
+    free_s = np.maximum(crowd.ready_s + result.route_m / crowd.speed_mps, result.not_before_s)
     times_s = np.linspace(free_s[people].min(), free_s[people].max(), TIME_STEPS)
     step = np.searchsorted(times_s, free_s, "right") - 1
 
     # Each person enters the tree at their first goal. One who changed exits left it again, and entered another.
-    person, left, entered = np.hstack([np.empty((3, 0), int), *result.changes])
+    changes = np.hstack([np.empty((3, 0), int), *result.changes])
+    person, left, entered = changes[:, has_way[changes[0]]]
     vertex, who = np.concatenate([result.first_goal[people], left, entered]), np.concatenate([people, person, person])
     sign = np.repeat([1, -1, 1], [len(people), len(person), len(person)])
     loads = _accumulated(routes.onward, csr_matrix((sign, (vertex, step[who])), (len(routes.onward), TIME_STEPS)))
@@ -64,6 +65,7 @@ def clearance_at_design_flow(result: Result, feedback: Feedback = SILENT) -> Des
     counts = np.abs(np.vstack([(by_exit @ loads).toarray(), through.toarray()])[:, ::-1].cumsum(axis=1)[:, ::-1])
     width_m = np.append(routes.exits.width_m, shapely.length(gaps))
     capacity_per_s = design_flow_per_s(routes.walkable, result.settings, np.append(routes.exits.lines, gaps), width_m)
+    capacity_per_s = np.minimum(capacity_per_s, np.append(routes.exits.max_flow_per_s, np.full(len(gaps), np.inf)))
     time_s = ((times_s + (counts - 1) / capacity_per_s[:, None]) * (counts > 0)).max(axis=1)
     worst, exit_count = time_s.argmax(), len(routes.exits.names)
     if time_s[worst] <= times_s[-1] + 1:
@@ -74,6 +76,17 @@ def clearance_at_design_flow(result: Result, feedback: Feedback = SILENT) -> Des
     street, (x, y) = routes.walkable.field_at(middle, "street")[0], routes.walkable.to_world(middle)[0].coords[0]
     place = f"a place {f'on {street} ' if street else ''}at ({x:.0f}, {y:.0f})"
     return DesignClearance(float(time_s[worst]), place, float(width_m[worst]))
+
+
+def design_time_s(result: Result, design: DesignClearance) -> float | None:
+    """Only if it holds for everyone, so that leaving people behind never looks fast."""
+    return round(design.time_s, 1) if _has_way(result).all() else None
+
+
+def _has_way(result: Result) -> Array:
+    """A run that stopped early has not seen all its events, so its routes say nothing."""
+    is_unfinished = result.has_events and result.ending is not Ending.CLEARED
+    return np.isin(result.status, [EVACUATED, INSIDE]) & (not is_unfinished)
 
 
 def design_flow_per_s(walkable: Walkable, settings: Settings, lines: Array, width_m: Array) -> Array:

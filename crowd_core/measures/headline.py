@@ -9,8 +9,9 @@ from ..city import tags
 from ..features import Features
 from ..people.crowd import SNAP_M
 from ..people.doors import FRONT
-from ..run.result import EVACUATED, INSIDE, STAYED, UNPLACED, UNREACHABLE, Ending, Result
+from ..run.result import CAUGHT, EVACUATED, INSIDE, STAYED, UNPLACED, UNREACHABLE, Ending, Result
 from .design_flow import DesignClearance, clearance_at_design_flow
+from .event_words import what_events_did
 
 
 def headline(result: Result, design: DesignClearance | None = None) -> str:
@@ -20,7 +21,8 @@ def headline(result: Result, design: DesignClearance | None = None) -> str:
 
 def headline_sentences(result: Result, design: DesignClearance | None = None) -> list[str]:
     at_design_flow = _at_design_flow(result, design or clearance_at_design_flow(result))
-    return list(filter(None, [_who_got_out(result), _who_did_not(result), at_design_flow, _assumptions(result)]))
+    outcome = [_who_got_out(result), _who_did_not(result), what_events_did(result)]
+    return list(filter(None, [*outcome, at_design_flow, _assumptions(result)]))
 
 
 def clock(time_s: float) -> str:
@@ -46,6 +48,7 @@ def _who_did_not(result: Result) -> str:
     why = "at the time limit" if result.ending is Ending.TIME_LIMIT else "because nobody was making progress"
     shut_in = int((result.crowd.is_shut_in & (result.status == UNREACHABLE)).sum())
     reasons = {
+        CAUGHT: "caught by the hazard",
         INSIDE: f"still inside when the run stopped {why} ({clock(result.end_s)})",
         STAYED: "who stayed",
         UNREACHABLE: "with no way to an exit" + (f" ({shut_in:,} of them shut in buildings)" if shut_in else ""),
@@ -60,7 +63,8 @@ def _at_design_flow(result: Result, design: DesignClearance) -> str:
         return ""
     flow = f"At a design flow of {result.settings.design_flow_per_m_s:g} persons/s per effective metre"
     cause = f"the queue at {design.place}, {design.width_m:.1f} m wide" if design.place else "the longest walk"
-    return f"{flow}, the same routes clear in {clock(design.time_s)}, set by {cause}."
+    unchecked = " More may be cut off or caught at that pace." if result.has_events else ""
+    return f"{flow}, the same routes clear in {clock(design.time_s)}, set by {cause}.{unchecked}"
 
 
 def _assumptions(result: Result) -> str:

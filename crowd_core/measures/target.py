@@ -48,7 +48,9 @@ def against_target(result: Result, time_s: float) -> Target:
     network = _networks(result)
     used = np.append(result.routes.exit[result.first_goal[result.first_goal >= 0]], result.exit[result.exit >= 0])
     flow_per_s = design_flow_per_s(walkable, result.settings, exits.lines, exits.width_m)
-    passed = flow_per_s * max(time_s - result.crowd.delay_s.mean(), 0)
+    until_s = np.minimum(np.minimum(exits.close_s, result.exit_reached_s), time_s)
+    open_s = np.maximum(until_s - np.maximum(exits.open_s, result.crowd.delay_s.mean()), 0)
+    passed = np.minimum(np.minimum(flow_per_s, exits.max_flow_per_s) * open_s, exits.capacity)
 
     rows = np.flatnonzero(np.isin(network, network[used]))
     rows = rows[np.lexsort((-exits.width_m[rows], -passed[rows], network[rows]))]

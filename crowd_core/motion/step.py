@@ -10,6 +10,7 @@ from ..arrays import Array, capped, dot, norm, slices
 from ..body import LEAST_SPACING_M, RADIUS_M
 from ..routes.levels import change_levels
 from ..routes.steering import Steering
+from .barrier_walls import BarrierWalls
 from .bodies import Bodies
 from .contact import Contacts
 from .counterflow import Counterflow
@@ -46,6 +47,7 @@ class Motion:
         self._steering, self._behaviour, self._review_s, self._rng = steering, behaviour, review_s, rng
         walkable = steering.routes.walkable
         self._wall_grid = SegmentGrid(walkable, walkable.walls.start, walkable.walls.end, RADIUS_M + top_mps * review_s)
+        self._barrier_walls = BarrierWalls(walkable, RADIUS_M + top_mps * review_s)
         self._reviews = 0
 
     def review(self, walkers: Walkers) -> None:
@@ -53,12 +55,16 @@ class Motion:
         self._reviews += 1
         routes, bodies = self._steering.routes, self._behaviour.bodies
         change_levels(walkers, routes)
-        self._walls = self._wall_grid.near(walkers.xy, walkers.sheet, RADIUS_M + walkers.top_speed_mps * self._review_s)
+        reach_m = RADIUS_M + walkers.top_speed_mps * self._review_s
+        self._walls = self._wall_grid.near(walkers.xy, walkers.sheet, reach_m)
+        if routes.sight.barriers:
+            self._walls = self._barrier_walls.added_to(self._walls, routes.sight.barriers, walkers, reach_m)
         self._neighbours = find_neighbours(
             walkers, routes.walkable, self._walls, bodies.neighbour_count, bodies.neighbour_range_m
         )
         self._steering.steer(walkers, self._neighbours.crowding, self._blocked(walkers))
         self._feel_steps(walkers)
+        routes.feel_slopes(walkers.free_speed_mps, walkers.flat_speed_mps, walkers.goal, walkers.heading)
         if not self._behaviour.is_literal:
             self._behaviour.counterflow.review(walkers, self._neighbours, routes.exit[walkers.goal])
         self._behaviour.model.review(walkers, routes.walkable)

@@ -20,6 +20,7 @@ class Stream(IntEnum):
     EXIT_CHOICE = 7
     STAYING = 8
     DOORS = 9
+    DETOURS = 10
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:

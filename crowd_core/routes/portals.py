@@ -13,8 +13,9 @@ import shapely
 from ..arrays import Array, dot, left_of, norm, unit
 from ..body import STANDING_CLEARANCE_M
 from ..city.exits import Exits
+from ..events.barriers import Barrier
 from ..shapes import straight_lines
-from .paths import Paths
+from .paths import Network, Paths
 
 WIDEST_SIDE_M = 20.0
 FUNNEL_SLOPE = 0.6  # metres of narrowing for each metre walked
@@ -31,7 +32,22 @@ class Portals:
     right_m: Array
 
 
-def open_portals(paths: Paths, exits: Exits) -> Portals:
+class Room:
+    """The room between the walls at each vertex of a network. Trees mostly agree, so the last answer is kept."""
+
+    def __init__(self, network: Network) -> None:
+        self._walls, self._xy = network.walkable.walls, network.xy
+        self._step, self._room_m = np.zeros((2, *network.xy.shape))
+
+    def beside(self, node: Array, step: Array) -> Array:
+        rows = np.flatnonzero((self._step.take(node, 1) != step).any(axis=0))
+        xy, turned, step = self._xy[:, node[rows]], node[rows], step[:, rows]
+        self._step[:, turned] = step
+        self._room_m[:, turned] = self._walls.room_beside(xy - step, xy + step, WIDEST_SIDE_M)
+        return self._room_m.take(node, 1)
+
+
+def open_portals(paths: Paths, exits: Exits, room: Room, barriers: tuple[Barrier, ...]) -> Portals:
     walkable, onward = paths.walkable, paths.onward
     xy = walkable.local_xy(paths.xy)
     leg = xy[:, onward] - xy
@@ -42,8 +58,10 @@ def open_portals(paths: Paths, exits: Exits) -> Portals:
     forward = np.where(norm(forward) > 0.5, forward, [[1], [0]])
 
     step = 0.5 * STANDING_CLEARANCE_M * forward
-    room_m = walkable.walls.room_beside(paths.xy - step, paths.xy + step, WIDEST_SIDE_M) - STANDING_CLEARANCE_M
-    room_m = np.maximum(room_m, 0)
+    room_m = room.beside(paths.node, step)
+    for barrier in barriers:
+        room_m = np.minimum(room_m, barrier.walls.room_beside(paths.xy - step, paths.xy + step, WIDEST_SIDE_M))
+    room_m = np.maximum(room_m - STANDING_CLEARANCE_M, 0)
 
     # At an exit the portal is the threshold itself.
     roots = np.flatnonzero(onward == np.arange(len(onward)))

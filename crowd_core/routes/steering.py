@@ -127,8 +127,8 @@ class Steering:
     def _sees(self, course: Course, rows: Array, vertex: Array) -> Array:
         if not len(rows):
             return np.zeros(0, bool)
-        walls = self.routes.walkable.walls
-        return walls.is_clear(self._atlas_xy(course, rows), self.routes.atlas_xy.take(vertex, 1), SIGHT_CLEARANCE_M)
+        sight = self.routes.sight
+        return sight.is_clear(self._atlas_xy(course, rows), self.routes.atlas_xy.take(vertex, 1), SIGHT_CLEARANCE_M)
 
     def _atlas_xy(self, course: Course, rows: Array) -> Array:
         return self.routes.walkable.atlas_xy(course.xy.take(rows, 1), course.sheet[rows])

@@ -9,6 +9,7 @@ from ..arrays import Array, least_by, norm, unit
 from ..body import STANDING_CLEARANCE_M
 from ..city.exits import Exits
 from ..city.walkable import Walkable, standing_room
+from ..events.barriers import Sight
 from ..features import Features
 from ..feedback import Feedback
 from ..region import Region
@@ -89,11 +90,13 @@ def _walk_round(yards: Walkable, streets: Shape, xy: Array, feedback: Feedback) 
     entry, walk_m = xy.copy(), np.full(xy.shape[1], np.inf)
     if not on_street.any():
         return entry, walk_m
-    kerbs = Exits(nothing, nothing, nothing, nothing, start, end, np.zeros(on_street.sum(), int), nothing, None)
+    kerbs = Exits(
+        nothing, nothing, nothing, nothing, start, end, np.zeros(on_street.sum(), int), nothing, None, *[nothing] * 4
+    )
     paths = Network(build_topology(yards, None, RADIUS_M, feedback.stage(0, 0.7)), kerbs, Stairs()).shortest_paths((0,))
     standing = yards.nearest_standing_place(xy - yards.origin)
     rows = np.flatnonzero(norm(standing + yards.origin - xy) < 1.6 * STANDING_CLEARANCE_M)
-    vertex = paths.best_vertex(standing[:, rows], np.full(len(rows), -1), feedback.stage(0.8, 1))
+    vertex = paths.best_vertex(standing[:, rows], np.full(len(rows), -1), Sight(yards.walls), feedback.stage(0.8, 1))
     rows, vertex = rows[vertex >= 0], vertex[vertex >= 0]
     entry[:, rows] = yards.world_xy((start + end)[:, paths.threshold[vertex]] / 2)
     walk_m[rows] = norm(yards.world_xy(paths.xy[:, vertex]) - xy[:, rows]) + paths.remaining_m[vertex]

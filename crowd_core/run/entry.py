@@ -33,11 +33,21 @@ class Entry:
     def nobody(self) -> Walkers:
         return self._walkers(self._ready[:0])
 
-    def admit(self, walkers: Walkers, t_s: float) -> Walkers:
-        """The newcomers."""
+    def due(self, t_s: float) -> Array:
+        """Those who want to enter now."""
         due = np.searchsorted(self._later_s, t_s)
         self._ready = np.append(self._ready, self._later[:due])
         self._later, self._later_s = self._later[due:], self._later_s[due:]
+        return self._ready
+
+    def withdraw(self) -> None:
+        """Forget those whose first goal has become -1."""
+        self._ready, walks = self._ready[self._first_goal[self._ready] >= 0], self._first_goal[self._later] >= 0
+        self._later, self._later_s = self._later[walks], self._later_s[walks]
+
+    def admit(self, walkers: Walkers, t_s: float) -> Walkers:
+        """The newcomers."""
+        self.due(t_s)
         present = self._walkable.atlas_xy(walkers.xy, walkers.sheet)
         enters = self._through_doors(has_room(self._crowd.xy[:, self._ready], present, ENTRY_SPACING_M), t_s)
         people, self._ready = self._ready[enters], self._ready[~enters]

@@ -20,7 +20,7 @@ class ExitChoice:
     def __init__(self, routes: Routes, flow_per_m_s: float, loyalty: float, rng: np.random.Generator) -> None:
         self._routes, self._loyalty, self._rng = routes, loyalty, rng
         lines = routes.exits.lines
-        self._flow_per_s = flow_per_m_s * routes.exits.width_m
+        self._flow_per_s = routes.exits.flow_per_s(flow_per_m_s)
         own, other = shapely.STRtree(lines).query(lines, predicate="dwithin", distance=IN_VIEW_M)
         self._pairs = np.stack([own, other])[:, own != other]
         self._due_s = INTERVAL_S
@@ -31,7 +31,7 @@ class ExitChoice:
         if t_s < self._due_s or not self._pairs.size:
             return rows, rows
         self._due_s = t_s + INTERVAL_S
-        rows = np.flatnonzero(routes.remaining_m[walkers.goal] < IN_VIEW_M)
+        rows = np.flatnonzero((routes.remaining_m[walkers.goal] < IN_VIEW_M) & ~routes.is_outdated[walkers.goal])
         xy, goal = routes.walkable.atlas_xy(walkers.xy[:, rows], walkers.sheet[rows]), walkers.goal[rows]
         exit, route_m, speed_mps = routes.exit[goal], route_lengths_m(routes, goal, xy), walkers.free_speed_mps[rows]
         queue = np.bincount(exit, minlength=len(self._flow_per_s))

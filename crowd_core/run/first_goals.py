@@ -1,4 +1,4 @@
-"""Each person's route at the start: to the nearest exit, the one they were told, or their group's."""
+"""Each person's first or new route: to the nearest exit, the one they were told, or their group's."""
 
 from __future__ import annotations
 
@@ -13,29 +13,38 @@ from ..routes.routes import Routes
 TOGETHER_M = 15.0
 
 
-def first_goals(routes: Routes, crowd: Crowd, people: Array, feedback: Feedback) -> Array:
-    """A vertex for each of these rows of the crowd, or -1 for one with no way out."""
-    xy, names = crowd.xy[:, people], np.array([name.lower() for name in routes.exits.names])
+def wanted_trees(routes: Routes, crowd: Crowd, people: Array) -> Array:
+    """For each of these rows of the crowd, the tree to the exits that they may use."""
+    names = np.array([name.lower() for name in routes.exits.names])
     assigned, which = np.unique(crowd.exit[people], return_inverse=True)
     exit_sets = [tuple(np.flatnonzero((first < 0) | (names == names[first])).tolist()) for first in assigned]
-    goal = routes.best_vertex(xy, routes.trees_to(exit_sets)[which], feedback=feedback)
+    return np.asarray(routes.trees_to(exit_sets)[which])
+
+
+def first_goals(
+    routes: Routes, crowd: Crowd, people: Array, xy: Array, feedback: Feedback, may_give_up: bool = False
+) -> Array:
+    """A vertex for each person, or -1 for one with no way out. With `may_give_up`, any exit is better than none."""
+    goal = routes.best_vertex(xy, wanted_trees(routes, crowd, people), feedback=feedback)
+    if may_give_up and len(rows := np.flatnonzero((goal < 0) & (crowd.exit[people] >= 0))):
+        goal[rows] = routes.best_vertex(xy[:, rows], np.repeat(routes.trees_to([routes.every_exit]), len(rows)))
 
     # A group follows the member who is nearest to an exit. From one vertex there is one path.
     rows = np.flatnonzero((crowd.group[people] >= 0) & (goal >= 0))
-    rows = rows[np.lexsort((route_lengths_m(routes, goal[rows], xy[:, rows]), crowd.group[people[rows]]))]
+    route_m, open_from_s = route_lengths_m(routes, goal[rows], xy[:, rows]), routes.open_from_s[goal[rows]]
+    rows = rows[np.lexsort((route_m, open_from_s, crowd.group[people[rows]]))]
     starts = run_starts(crowd.group[people[rows]])
     lead = np.repeat(goal[rows[starts]], np.diff(starts, append=len(rows)))
     joins = norm(routes.atlas_xy[:, lead] - xy[:, rows]) < TOGETHER_M
-    joins[joins] = routes.walkable.walls.is_clear(
-        xy[:, rows[joins]], routes.atlas_xy[:, lead[joins]], SIGHT_CLEARANCE_M
-    )
+    joins[joins] = routes.sight.is_clear(xy[:, rows[joins]], routes.atlas_xy[:, lead[joins]], SIGHT_CLEARANCE_M)
     goal[rows[joins]] = lead[joins]
 
     # Members who start apart from the rest find their own way to its exit, if there is one.
     strays = routes.exit[goal[rows]] != routes.exit[lead]
     wanted, which = np.unique(routes.exit[lead[strays]], return_inverse=True)
     other = routes.best_vertex(xy[:, rows[strays]], routes.trees_to([(int(exit),) for exit in wanted])[which])
-    goal[rows[strays][other >= 0]] = other[other >= 0]
+    follows = (other >= 0) & (routes.open_from_s[other] <= routes.open_from_s[goal[rows[strays]]])
+    goal[rows[strays][follows]] = other[follows]
     return goal
 
 

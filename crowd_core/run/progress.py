@@ -22,6 +22,10 @@ class Progress:
     def note_event(self, t_s: float) -> None:
         self._last_s = max(self._last_s, t_s)
 
+    def note_longer_routes(self, person: Array, longer_m: Array) -> None:
+        self._least_m[person] += longer_m
+        self._total_m = max(self._total_m + longer_m.sum(), 1.0)
+
     def note_positions(self, person: Array, remaining_m: Array, t_s: float) -> None:
         """Progress is getting a stride nearer to an exit than ever before. That is finite, so every run ends."""
         gained_m = self._least_m[person] - remaining_m

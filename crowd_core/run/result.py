@@ -8,7 +8,7 @@ from enum import Enum
 import numpy as np
 import shapely
 
-from ..arrays import Array
+from ..arrays import Array, ragged_range
 from ..city.exits import Exits
 from ..features import Features
 from ..people.crowd import Crowd
@@ -24,7 +24,7 @@ EVACUATED, INSIDE, UNREACHABLE, UNPLACED, CAUGHT, STAYED = STATUSES = (
     "caught",
     "stayed",
 )
-OWN_FIELDS = ("person", "status", "arrive_s", "distance_m")
+OWN_FIELDS = ("person", "status", "arrive_s", "caught_s", "distance_m")
 
 
 class Ending(Enum):
@@ -46,7 +46,13 @@ class Result:
     arrive_s: Array
     distance_m: Array
     first_goal: Array  # a vertex of the routes
-    route_m: Array  # the shortest way from the start
+    route_m: Array  # the shortest way from the start, and what changes of route have added to it
+    caught_s: Array
+    not_before_s: Array  # when someone who waited for a way to open could be out at the soonest
+    turned_away: Array  # by exit
+    exit_reached_s: Array  # by exit: when the hazard comes to it
+    unsafe_starts: int = 0  # people who count as out because they are beyond the zone, where the hazard comes too
+    has_events: bool = False  # closures, a hazard, or exits that shut
     changes: list[Array] = field(default_factory=list)  # of exit: rows of person, old goal and new goal
     frame_interval_s: float = 1.0
     end_s: float = 0.0
@@ -57,7 +63,8 @@ class Result:
         """Whoever starts in safety is out already, and whoever would step onto the scene there is out on doing so."""
         exits, count = routes.exits, len(crowd.is_placed)
         (is_safe, first_exit), (steps_out, second_exit) = (
-            _safety(exits, crowd, xy) for xy in (crowd.asked_xy, crowd.xy)
+            _safety(exits, crowd, crowd.asked_xy, (exits.open_s == 0) & (exits.close_s > 0)),
+            _safety(exits, crowd, crowd.xy, ~exits.can_shut),
         )
         is_out = is_safe | (
             steps_out & ~crowd.stays & ~crowd.is_shut_in & (crowd.ready_s <= (settings.time_limit_s or np.inf))
@@ -78,6 +85,10 @@ class Result:
             distance_m=np.zeros(count),
             first_goal=np.full(count, -1),
             route_m=np.zeros(count),
+            caught_s=np.full(count, np.nan),
+            not_before_s=np.zeros(count),
+            turned_away=np.zeros(len(exits.names), int),
+            exit_reached_s=np.full(len(exits.names), np.inf),
         )
 
     def count(self, status: str) -> int:
@@ -100,6 +111,7 @@ class Result:
             exit=np.append(self.routes.exits.names, np.array(None))[np.where(self.exit >= 0, self.exit, crowd.exit)],
             depart_s=self.depart_s.round(3),
             arrive_s=self.arrive_s.round(3),
+            caught_s=self.caught_s.round(3),
             distance_m=self.distance_m.round(2),
             profile=crowd.profile,
             speed_mps=crowd.speed_mps.round(3),
@@ -115,15 +127,18 @@ class Result:
             level=walkable.level_of(exits.lines),
             width=exits.width_m.round(2),
             people=np.bincount(self.exit[self.exit >= 0], minlength=len(exits.names)),
+            turned_away=self.turned_away,
         )
 
 
-def _safety(exits: Exits, crowd: Crowd, xy: Array) -> tuple[Array, Array]:
-    """Who would be safe at these places: outside the zone, or inside an exit that they may use. And that exit."""
+def _safety(exits: Exits, crowd: Crowd, xy: Array, is_open: Array) -> tuple[Array, Array]:
+    """Who would be safe at these places: outside the zone, or in an exit that will have them. And that exit."""
     exit_taken = np.full(xy.shape[1], -1)
     if not shapely.is_missing(exits.refuges).all():
         refuge, person = shapely.STRtree(points(xy)).query(exits.refuges, predicate="intersects")
         may = (crowd.exit[person] < 0) | (exits.names[crowd.exit[person]] == exits.names[refuge])
-        exit_taken[person[may]] = refuge[may]
+        refuge, person = refuge[may & is_open[refuge]], person[may & is_open[refuge]]
+        fits = ragged_range(np.bincount(refuge))[1] < exits.capacity[refuge]
+        exit_taken[person[fits]] = refuge[fits]
     is_outside = exits.zone is not None and ~shapely.intersects_xy(exits.zone, *xy)
     return crowd.is_placed & ((exit_taken >= 0) | is_outside), exit_taken

@@ -36,6 +36,10 @@ class Settings(Constants, Behaviour):
         1.3, "DESIGN_FLOW", "Design flow", "persons/m/s", (0.1, 5),
         "Over the width less 0.15 m a side, for the clearance at design flow. From the SFPE handbook.",
     )  # fmt: skip
+    detour_share: float = constant(
+        0.0, "DETOUR_SHARE", "Share who go round a jam", "", (0, 1),
+        "From 0 to 1. They know of every jam, and take another way or exit if that is clearly quicker.",
+    )  # fmt: skip
     exit_loyalty: float = constant(
         2.5, "EXIT_LOYALTY", "Loyalty to one's exit", "", (1, 1000),
         "A person in a queue changes to another exit nearby if that is this many times quicker. Our choice.",

@@ -8,16 +8,20 @@ import numpy as np
 
 from ..arrays import norm
 from ..city.exits import Exits
+from ..events.closures import place_closures
 from ..events.events import NO_EVENTS, Events
+from ..events.hazard import place_hazard
 from ..features import Features
 from ..feedback import SILENT, Feedback
 from ..motion.step import Motion
 from ..people.crowd import draw_crowd
 from ..people.streams import Stream, random_stream
+from ..routes.obstructions import round_closures
 from ..routes.paths import Network
 from ..routes.routes import Routes
 from ..routes.steering import Steering
 from ..routes.topology import Topology
+from .detours import Detours
 from .entry import Entry
 from .exit_choice import ExitChoice
 from .first_goals import first_goals, route_lengths_m
@@ -25,8 +29,10 @@ from .frames import Camera, Recorder, frame_interval_s
 from .gates import LONGEST_MOVE_M, Gates
 from .observers import Observer
 from .progress import Progress
-from .result import EVACUATED, INSIDE, UNREACHABLE, Ending, Result
+from .rerouting import change_goals
+from .result import CAUGHT, EVACUATED, INSIDE, UNREACHABLE, Ending, Result
 from .settings import LONGEST_STEP_S, Settings
+from .what_if import WhatIf
 
 REVIEW_S = 0.3
 REVIEW_MOVE_M = 0.9  # the fastest walker's, so that neighbour lists hold for runners too
@@ -48,12 +54,13 @@ class Simulation:
     ) -> None:
         walkable, seed = topology.walkable, settings.seed
         crowd = draw_crowd(walkable, people, exits, settings.population, seed)
-        network = Network(topology, exits, settings.stairs)
+        closures, hazard = place_closures(walkable, events.closures, feedback), place_hazard(walkable, events, feedback)
+        network = Network(round_closures(topology, closures), exits, settings.stairs, events.terrain, feedback)
         feedback.progress(0.1)
         self._routes = routes = Routes(network)
         self.result = result = Result.at_the_start(routes, crowd, settings)
         rows = np.flatnonzero(result.status == INSIDE)
-        result.first_goal[rows] = first_goals(routes, crowd, rows, feedback.stage(0.2, 0.7))
+        result.first_goal[rows] = first_goals(routes, crowd, rows, crowd.xy[:, rows], feedback.stage(0.2, 0.7))
         result.status[rows[result.first_goal[rows] < 0]] = UNREACHABLE
         rows = np.flatnonzero(result.first_goal >= 0)
         result.route_m[rows] = route_lengths_m(routes, result.first_goal[rows], crowd.xy[:, rows])
@@ -64,19 +71,31 @@ class Simulation:
             feedback.note(f"The time step of {settings.time_step_s:g} s is split into steps of {self.step_s:.3g} s.")
         review_s, steering = self._steps_per_review * self.step_s, Steering(routes)
         self._motion = Motion(steering, settings, review_s, top_mps, random_stream(seed, Stream.MOTION))
-        self._gates = Gates(routes, settings.exit_flow_per_m_s, top_mps * review_s)
+        self._gates = Gates(routes, settings.exit_flow_per_m_s, top_mps * review_s, result.exit)
         loyalty = np.inf if settings.is_literal else settings.exit_loyalty
         self._choice = ExitChoice(routes, settings.exit_flow_per_m_s, loyalty, random_stream(seed, Stream.EXIT_CHOICE))
         self._entry = Entry(crowd, result.first_goal, steering, settings.bodies.top_speed_ratio)
+        self._detours = Detours(routes, settings.detour_share, len(crowd.stays), random_stream(seed, Stream.DETOURS))
+        result.has_events, self._feedback = (
+            bool(len(closures.shapes) or hazard or exits.can_shut.any()),
+            feedback.unmeasured(),
+        )
+        self._what_if = (
+            WhatIf(result, closures, hazard, self._gates, self._entry, review_s) if result.has_events else None
+        )
+        if self._what_if:
+            self._what_if.start(feedback.stage(0.7, 0.9))
         self._progress = Progress(result.route_m, crowd.speed_mps, crowd.ready_s)
         self.walkers = self._entry.nobody()
         self._limit_s = settings.time_limit_s or np.inf
         self._step = self._reviews = 0
 
-        # People spend their time walking, and queueing at exits.
+        # People spend their time walking, waiting for ways to open, and queueing at exits.
+        rows = np.flatnonzero(result.first_goal >= 0)
+        waiting_s = np.maximum(routes.open_from_s[result.first_goal[rows]] - crowd.ready_s[rows], 0).sum()
         load = np.bincount(routes.exit[result.first_goal[rows]], minlength=len(exits.names)).astype(float)
-        queueing_s = (load**2 / (2 * settings.design_flow_per_m_s * exits.width_m)).sum()
-        person_seconds = min(self._progress.walking_s + queueing_s, (len(rows) + 1) * self._limit_s)
+        queueing_s = (load**2 / (2 * exits.flow_per_s(settings.design_flow_per_m_s))).sum()
+        person_seconds = min(self._progress.walking_s + waiting_s + queueing_s, (len(rows) + 1) * self._limit_s)
         result.frame_interval_s = frame_interval_s(settings.frame_interval_s, person_seconds if record else 0)
         self._camera = Camera(walkable, result.frame_interval_s, record) if record else None
         self._observers = observers
@@ -98,6 +117,8 @@ class Simulation:
         if ending := self._ending():
             self._finish(ending)
             return False
+        if not len(self.walkers) and self._entry.next_s > self.t_s + EPSILON_S:
+            return True  # those who were due have been caught, or have no way out
         self._review()
         for _ in range(self._steps_per_review):
             if not self._is_out_of_time():
@@ -108,10 +129,12 @@ class Simulation:
         walkers, routes = self.walkers, self._routes
         rows, goal = self._choice.reconsider(walkers, self.t_s)
         if len(rows):
-            self.result.changes.append(np.stack([walkers.person[rows], walkers.goal[rows], goal]))
-            walkers.goal[rows], walkers.is_direct[rows] = goal, True
+            change_goals(self.result, walkers, rows, goal)
+        rows, goal = self._detours.reconsider(walkers, self.t_s)
+        if len(rows):
+            self._progress.note_longer_routes(walkers.person[rows], change_goals(self.result, walkers, rows, goal))
         self._motion.review(walkers)
-        self._gates.review(walkers)
+        self._gates.review(walkers, self._what_if.who_stands(walkers) if self._what_if else False)
         remaining_m = routes.remaining_m[walkers.goal] + norm(routes.xy.take(walkers.goal, 1) - walkers.xy)
         self._progress.note_positions(walkers.person, remaining_m, self.t_s)
 
@@ -143,6 +166,8 @@ class Simulation:
             self._step = max(self._step, int(min(np.ceil(next_s / self.step_s), np.floor(limit_s / self.step_s))))
             if self._camera:
                 self._camera.skip_to(self.t_s)
+        if self._what_if:
+            walkers = self._what_if.update(walkers, self.t_s, self._progress, self._feedback)
         if entry.next_s <= self.t_s + EPSILON_S and len(newcomers := entry.admit(walkers, self.t_s + EPSILON_S)):
             walkers = walkers.joined(newcomers)
             self.result.depart_s[newcomers.person] = self.t_s
@@ -157,7 +182,8 @@ class Simulation:
         return self.t_s + self.step_s > self._limit_s + EPSILON_S
 
     def _ending(self) -> Ending | None:
-        if not len(self.walkers) and np.isinf(self._entry.next_s):
+        is_over = self._what_if.are_all_stranded(self.walkers) if self._what_if else not len(self.walkers)
+        if is_over and np.isinf(self._entry.next_s):
             return Ending.CLEARED
         if self._is_out_of_time():
             return Ending.TIME_LIMIT
@@ -171,7 +197,10 @@ class Simulation:
         for observer in self._observers:
             observer.finish()
         result.ending = ending
-        result.end_s = float(np.nanmax(result.arrive_s, initial=0)) if ending is Ending.CLEARED else round(self.t_s, 3)
+        is_last_out = ending is Ending.CLEARED and not len(walkers) and not result.count(CAUGHT)
+        result.end_s = float(np.nanmax(result.arrive_s, initial=0)) if is_last_out else round(self.t_s, 3)
+        if self._what_if:
+            self._what_if.finish(walkers, self._limit_s)
 
 
 def _pace(asked_s: float, top_mps: float) -> tuple[float, int]:

@@ -30,7 +30,17 @@ from .job import Job
 
 Kind = TypeVar("Kind", bound=Constants)
 MODELS: dict[str, type[Rvo | Boids]] = {"RVO (velocity obstacles)": Rvo, "Boids (social forces)": Boids}
-EVERYDAY = {"SPEED_MEAN", "SPEED_SD", "DELAY", "DELAY_SPREAD", "TIME_LIMIT", "GROUP_SHARE", "STAY_SHARE", "TARGET_TIME"}
+EVERYDAY = {
+    "SPEED_MEAN",
+    "SPEED_SD",
+    "DELAY",
+    "DELAY_SPREAD",
+    "TIME_LIMIT",
+    "GROUP_SHARE",
+    "STAY_SHARE",
+    "TARGET_TIME",
+    "DETOUR_SHARE",
+}
 
 
 def group_definitions() -> Iterator[Any]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from qgis.core import QgsProcessingOutputNumber, QgsProcessingOutputString
 
 from ...crowd_core import Features, Feedback, Settings, Topology, clearance_at_design_flow, evacuate
 from ...crowd_core.city.exits import Exits
 from ...crowd_core.city.problems import mark_cut_off
-from ...crowd_core.run.result import EVACUATED, INSIDE, STATUSES
+from ...crowd_core.measures.design_flow import design_time_s
+from ...crowd_core.run.result import STATUSES
 from ..layers.timeline import Timeline
 from . import parameters as p
 from .answers import Answers, answer_definitions
@@ -51,9 +51,6 @@ def run(job: Job, topology: Topology, people: Features, exits: Exits, settings: 
     job.finish_frames("OUTPUT", Timeline(result.frame_interval_s, result.end_s))
     job.results.update({status.upper(): result.count(status) for status in STATUSES})
     job.results.update({name: result.time_to_clear_s(share) for name, share in SHARES.items()})
-    design, has_way = (
-        clearance_at_design_flow(result, feedback.stage(0.9, 0.93)),
-        np.isin(result.status, [EVACUATED, INSIDE]),
-    )
-    job.results["T_DESIGN"] = round(design.time_s, 1) if has_way.all() else None
+    design = clearance_at_design_flow(result, feedback.stage(0.9, 0.93))
+    job.results["T_DESIGN"] = design_time_s(result, design)
     job.results["HEADLINE"] = job.last_words = answers.write(result, design, feedback.stage(0.93, 1))

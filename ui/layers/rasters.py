@@ -15,7 +15,7 @@ from ...crowd_core.shapes import coordinates, points
 from .crs import reprojected
 
 MOST_CELLS = 25_000_000
-FINEST_CELL_M = 0.25
+FINEST_CELL_M = 0.5
 
 
 def read_raster(layer: Any, crs: QgsCoordinateReferenceSystem, bounds: Array, is_smooth: bool) -> Raster:

@@ -34,7 +34,7 @@ SPEED_CLASSES = [  # red to blue, which colour-blind readers can tell apart
     (0.3, 0.8, "#f59b23", "Slowed (0.3 to 0.8 m/s)"),
     (0.8, 100.0, "#1f63b5", "Walking (over 0.8 m/s)"),
 ]
-LEFT_BEHIND = {"inside": "#f59b23", "unreachable": "#a3128c", "unplaced": "#222222"}
+LEFT_BEHIND = {"inside": "#f59b23", "unreachable": "#a3128c", "caught": "#d7191c", "unplaced": "#222222"}
 PROBLEM_COLOURS = {
     "215,25,28": ["cut off", "no way out", "too narrow", "no exit"],
     "163,18,140": ["kept apart", "joined", "passage kept", "opening made"],

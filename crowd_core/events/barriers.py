@@ -1,0 +1,58 @@
+"""Walls that stand for a while: the outline of what is closed, or the front of a hazard."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..arrays import Array
+from ..city.walkable import Walkable
+from ..city.walls import Walls
+from ..shapes import Shape, points, segments, straight_lines
+
+PIECE_M = 3.0
+
+
+class Barrier:
+    """In the atlas. Whoever is on its `ground` may walk off it, but nobody may step onto it."""
+
+    def __init__(self, walkable: Walkable, lines: Array, ground: Shape | None = None) -> None:
+        start, end, _ = segments(shapely.segmentize(lines, PIECE_M))
+        is_on_scene = shapely.intersects(walkable.area, straight_lines(start, end))
+        self.walls, self._ground = Walls(start[:, is_on_scene], end[:, is_on_scene]), ground
+        shapely.prepare(ground)
+
+    def holds(self, atlas_xy: Array) -> Array:
+        return np.asarray(shapely.intersects_xy(self._ground, *atlas_xy))
+
+    def is_clear(self, start: Array, end: Array, clearance_m: float) -> Array:
+        """Whether each line may be walked from its start."""
+        room_m = self.walls.room_beside(start, end, clearance_m).min(axis=0)
+        is_clear = room_m >= clearance_m
+        if len(rows := np.flatnonzero(~is_clear)):
+            # It may have come down right beside someone, who must still be able to walk away.
+            gap_m = self.walls.tree.query_nearest(points(start[:, rows]), return_distance=True, all_matches=False)[1]
+            is_clear[rows] = room_m[rows] > 0.9 * gap_m
+            rows = rows[self.holds(start[:, rows])]
+            on_ground = shapely.intersection(straight_lines(start[:, rows], end[:, rows]), self._ground)
+            is_clear[rows] = shapely.get_num_geometries(on_ground) <= 1
+        return np.asarray(is_clear)
+
+
+@dataclass(frozen=True)
+class Sight:
+    """The scene's walls and the barriers that now stand."""
+
+    walls: Walls
+    barriers: tuple[Barrier, ...] = ()
+
+    def is_clear(self, start: Array, end: Array, clearance_m: float) -> Array:
+        return np.asarray(self.walls.is_clear(start, end, clearance_m) & self.is_unbarred(start, end, clearance_m))
+
+    def is_unbarred(self, start: Array, end: Array, clearance_m: float) -> Array:
+        is_clear = np.ones(start.shape[1], bool)
+        for barrier in self.barriers:
+            is_clear &= barrier.is_clear(start, end, clearance_m)
+        return is_clear

@@ -1,0 +1,115 @@
+"""Closures placed on the scene, each with the time for which it is closed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..arrays import Array
+from ..body import STANDING_CLEARANCE_M
+from ..city import tags
+from ..city.exits import SNAP_M, gate_across
+from ..city.scene import obstacle_polygons
+from ..city.times import time_spans_s
+from ..city.walkable import Walkable, standing_room
+from ..errors import InputError
+from ..features import Features
+from ..feedback import Feedback
+from ..shapes import LINE, POINT, POLYGON, coordinates, grown, polygon_union, rings, single_parts, usable
+from .barriers import Barrier
+from .placing import on_their_levels
+
+MOST_TIMES = 1_000
+KERB_M = 0.25  # a closed road takes in the slivers that are joined to it
+SURROUNDINGS_M = 2.0
+VERTEX_SPACING_M = 2.0
+
+
+@dataclass(frozen=True)
+class Closures:
+    walkable: Walkable
+    shapes: Array  # polygons in the atlas
+    from_s: Array
+    to_s: Array  # infinite for one that never opens
+
+    def closed_within(self, start_s: float, end_s: float) -> Array:
+        return np.asarray((self.from_s < end_s) & (self.to_s > start_s))
+
+    def barrier(self, is_closed: Array) -> Barrier:
+        ground = polygon_union(self.shapes[is_closed])
+        return Barrier(self.walkable, rings(ground), ground)
+
+    def places_alongside(self) -> Array:
+        """Points (2, n) for paths to go round them, and for people to wait at."""
+        outlines = rings(grown(self.shapes, STANDING_CLEARANCE_M, join_style="mitre", mitre_limit=1.42))
+        xy = coordinates(shapely.segmentize(shapely.intersection(outlines, self.walkable.roomy), VERTEX_SPACING_M))
+        return np.unique(xy.round(3), axis=1)
+
+
+def place_closures(walkable: Walkable, layer: Features | None, feedback: Feedback) -> Closures:
+    if layer is None or not len(layer):
+        if layer is not None:
+            feedback.warn(f"Layer '{layer.name}' has no closures, so nothing is closed.")
+        return Closures(walkable, np.empty(0, object), np.empty(0), np.empty(0))
+    drawn = usable(layer, (POINT, LINE, POLYGON), feedback)
+    from_s, to_s = time_spans_s(drawn, "from_s", "to_s", "Closure")
+    if (count := len(np.unique([from_s, to_s]))) > MOST_TIMES:
+        raise InputError(
+            f"The closures in '{layer.name}' change at {count:,} different times; the limit is {MOST_TIMES:,}. "
+            "Round the times, or give something that spreads as hazard areas."
+        )
+    polygons, level, is_fence = _as_polygons(walkable, drawn)
+    shapes, rows = on_their_levels(walkable, polygons, level)
+    if not len(rows):
+        raise InputError(
+            f"No closure in layer '{layer.name}' lies on the scene. Draw them over the streets, and check their "
+            "'level' and the layer's CRS."
+        )
+    if len(idle := np.setdiff1d(np.arange(len(drawn)), rows)):
+        feedback.warn(
+            f"{len(idle):,} closures lie on no walkable area of their level, and close nothing. "
+            f"The first: {drawn.label(idle[0], 'Closure')}."
+        )
+    if len(leaky := np.setdiff1d(rows[is_fence[rows]], rows[_divide(walkable, shapes, is_fence[rows], feedback)])):
+        feedback.warn(
+            f"{len(leaky):,} closures do not reach from wall to wall, so people can walk round them. "
+            f"The first: {drawn.label(leaky[0], 'Closure')}. To close a street, draw right across it."
+        )
+    return Closures(walkable, shapes, from_s[rows], to_s[rows])
+
+
+def _as_polygons(walkable: Walkable, drawn: Features) -> tuple[Array, Array, Array]:
+    """World polygons, their levels, and which of them are fences. A road's centre line closes its whole width."""
+    shapes, level, dimension = drawn.shapes.copy(), tags.stated_levels(drawn), shapely.get_dimensions(drawn.shapes)
+    spots = np.flatnonzero(dimension == POINT)
+    for row, sheet in zip(spots, walkable.locate(shapes[spots], level[spots], SNAP_M)):
+        if sheet >= 0:
+            xy = walkable.atlas_xy(coordinates(shapes[row]) - walkable.origin, sheet)
+            shapes[row] = walkable.to_world(np.full(1, gate_across(walkable, xy, np.nan)))[0]
+            level[row] = walkable.levels[sheet]
+
+    is_road = (dimension == LINE) & (drawn.tags("highway") != "")
+    roads = drawn.take(np.flatnonzero(is_road))
+    width_m = tags.way_widths_m(roads, "width", tags.DEFAULT_WIDTH_M, None)[0]
+    shapes[is_road], level[is_road] = (
+        grown(roads.shapes, width_m / 2 + KERB_M, cap_style="flat"),
+        tags.way_levels(roads),
+    )
+
+    fences = np.flatnonzero(shapely.get_dimensions(shapes) == LINE)
+    width_m = np.where(dimension == LINE, drawn.lengths_m("width"), np.nan)[fences]
+    shapes[fences] = obstacle_polygons(Features.of(shapes[fences], width=width_m)).shapes
+    return shapes, level, np.isin(np.arange(len(shapes)), fences)
+
+
+def _divide(walkable: Walkable, shapes: Array, is_wanted: Array, feedback: Feedback) -> Array:
+    """Which of the wanted closures part the ground next to them, with the help of the others."""
+    closed, divides = polygon_union(shapes), np.zeros(len(shapes), bool)
+    for row in np.flatnonzero(is_wanted):
+        feedback.unmeasured().progress(0)
+        around = shapely.intersection(walkable.area, shapes[row].buffer(SURROUNDINGS_M))
+        before, after = (single_parts(standing_room(part), POLYGON)[0] for part in (around, around.difference(closed)))
+        divides[row] = len(after) > len(before)
+    return divides

@@ -1,0 +1,28 @@
+"""What a run's events did, and what its answer then rests on, for the headline."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..run.result import Result
+
+
+def what_events_did(result: Result) -> str:
+    if not result.has_events:
+        return ""
+    sentences = []
+    if turned_away := result.turned_away.sum():
+        where = f"'{result.routes.exits.names[result.turned_away.argmax()]}'"
+        where = where if np.count_nonzero(result.turned_away) == 1 else f"exits, most at {where}"
+        sentences.append(f"{turned_away:,} were turned away at {where}.")
+    taken = result.exit[result.exit >= 0]
+    if len(overrun := taken[np.isfinite(result.exit_reached_s[taken])]):
+        sentences.append(
+            f"The hazard later reaches {len(np.unique(overrun)):,} of the exits: the {len(overrun):,} who left by them "
+            "count as out, but are safe only in a refuge there or if they went on."
+        )
+    if result.unsafe_starts:
+        sentences.append(
+            f"The hazard also reaches {result.unsafe_starts:,} who count as out for being beyond the zone."
+        )
+    return " ".join([*sentences, "People are taken to learn of each change at once, and to foresee none."])

@@ -1,0 +1,91 @@
+"""What closures, a hazard and shut exits do to the edges of the network."""
+
+from __future__ import annotations
+
+import numpy as np
+import shapely
+from scipy.spatial import cKDTree
+
+from ..arrays import Array
+from ..body import EDGE_CLEARANCE_M
+from ..events.barriers import Barrier, Sight
+from ..events.closures import Closures
+from ..events.hazard import Hazard
+from ..shapes import straight_lines
+from .paths import Conditions, Network
+from .topology import RADIUS_M, Topology
+
+WAIT_M = 1e6  # more than any walk, so that a way which is open now always comes first
+WAIT_MPS = 1.34  # to weigh one wait against another
+CLOSED_GROUND_COST = 10.0  # for each metre, so that whoever is on it takes a short way off
+
+
+def round_closures(topology: Topology, closures: Closures) -> Topology:
+    """The topology with vertices along the closures, as it has along walls."""
+    if not len(closures.shapes):
+        return topology
+    count, xy = topology.xy.shape[1], np.hstack([topology.xy, closures.places_alongside()])
+    near = cKDTree(xy[:, count:].T).sparse_distance_matrix(cKDTree(xy.T), RADIUS_M, output_type="ndarray")
+    pairs = np.stack([near["j"], near["i"] + count])[:, (near["j"] < near["i"] + count) & (near["v"] > 1e-3)]
+    pairs = pairs[:, topology.walkable.walls.is_clear(xy[:, pairs[0]], xy[:, pairs[1]], EDGE_CLEARANCE_M)]
+    return Topology(topology.walkable, xy, np.hstack([topology.edges, pairs]))
+
+
+class Obstructions:
+    """Nothing is closed until `close` or `spread` says so."""
+
+    def __init__(self, network: Network, closures: Closures, hazard: Hazard | None) -> None:
+        self._network, self._closures, self._hazard = network, closures, hazard
+        self._reached_s = hazard.arrival_s(network.xy) if hazard else np.empty(0)
+        self._barriers: dict[str, Barrier] = {}
+        self._opens_s, self._on_closed_m = np.zeros((2, len(network.effort_m)))
+        self._is_covered = np.zeros(len(network.effort_m), bool)
+
+    def close(self, is_closed: Array) -> None:
+        """These closures, and no others."""
+        closures, network = self._closures, self._network
+        self._barriers["closures"] = barrier = closures.barrier(is_closed)
+        edges, self._opens_s = self._barred_by(barrier), np.zeros(len(network.effort_m))
+        reopens = np.flatnonzero(is_closed & np.isfinite(closures.to_s))
+        edge, which = shapely.STRtree(closures.shapes[reopens]).query(self._lines(edges), "dwithin", EDGE_CLEARANCE_M)
+        np.maximum.at(self._opens_s, edges[edge], closures.to_s[reopens[which]])
+        lasting = closures.barrier(is_closed & np.isinf(closures.to_s)) if len(reopens) else barrier
+        self._opens_s[self._barred_by(lasting) if len(reopens) else edges] = np.inf
+        ends_on_it = barrier.holds(network.xy)[network.edges].mean(axis=0)
+        # The second term makes people wait right at a closure, not an edge's length before it.
+        self._on_closed_m = CLOSED_GROUND_COST * network.effort_m * (ends_on_it + (self._opens_s > 0))
+
+    def spread(self, t_s: float) -> None:
+        """The hazard as far as it has come."""
+        if self._hazard:
+            self._barriers["hazard"] = front = self._hazard.front(t_s)
+            self._is_covered |= (self._reached_s <= t_s)[self._network.edges].any(axis=0)
+            self._is_covered[self._barred_by(front)] = True
+
+    def conditions(self, exit_opens_s: Array) -> Conditions:
+        """`exit_opens_s` is 0 for an exit that is open, and infinite for one that never will be."""
+        network, opens_s = self._network, np.where(self._is_covered, np.inf, self._opens_s)
+        leaving = network.leaving_edges
+        opens_s[leaving] = np.maximum(opens_s[leaving], exit_opens_s[network.goal_exit])
+        extra_m = self._on_closed_m + np.where(opens_s > 0, WAIT_M + WAIT_MPS * opens_s, 0)
+        standing = tuple(barrier for barrier in self._barriers.values() if len(barrier.walls.tree))
+        return Conditions(Sight(network.walkable.walls, standing), extra_m, opens_s)
+
+    def _barred_by(self, barrier: Barrier) -> Array:
+        network, walls = self._network, barrier.walls
+        middles = cKDTree((walls.start + walls.end).T / 2)
+        is_near = np.isfinite(middles.query(network.xy.T, distance_upper_bound=network.reach_m + 2)[0])
+        edges = np.flatnonzero(is_near[network.edges[0]] & ~self._is_covered)
+        here, there = (network.xy[:, end] for end in network.edges[:, edges])
+        is_level = network.walkable.sheet_of(here) == network.walkable.sheet_of(there)
+        edges = edges[is_level][~barrier.is_clear(here[:, is_level], there[:, is_level], EDGE_CLEARANCE_M)]
+        is_on_it = barrier.holds(network.xy)[network.edges]
+        return np.union1d(edges, np.flatnonzero(is_on_it[1] & ~is_on_it[0]))
+
+    def _lines(self, edges: Array) -> Array:
+        """A change of level is a point on the level that it leads to."""
+        walkable, (here, there) = (
+            self._network.walkable,
+            self._network.xy[:, self._network.edges[:, edges]].swapaxes(0, 1),
+        )
+        return straight_lines(walkable.atlas_xy(walkable.local_xy(here), walkable.sheet_of(there)), there)
