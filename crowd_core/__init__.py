@@ -22,8 +22,10 @@ from .measures.crowding import Crowding
 from .measures.design_flow import clearance_at_design_flow
 from .measures.exit_loads import exit_loads
 from .measures.headline import headline
+from .measures.lone_walks import Walk
 from .measures.target import against_target
 from .measures.tracks import Tracks
+from .measures.walking_times import WalkingTimes
 from .motion.bodies import Bodies
 from .motion.boids import Boids
 from .motion.counterflow import Counterflow
@@ -68,7 +70,9 @@ __all__ = [
     "Stairs",
     "Topology",
     "Tracks",
+    "Walk",
     "Walkable",
+    "WalkingTimes",
     "against_target",
     "bottlenecks",
     "build_scene",

@@ -10,6 +10,7 @@ from .algorithms.build_scene import BuildScene
 from .algorithms.evacuate_map import EvacuateMap
 from .algorithms.generate_buildings import GenerateBuildings
 from .algorithms.load_map import LoadMap
+from .algorithms.map_walking_times import MapWalkingTimes
 from .algorithms.place_people import PlacePeople
 from .algorithms.reconstruct_roads import ReconstructRoads
 from .algorithms.render_animation import RenderAnimation
@@ -25,6 +26,7 @@ ALGORITHMS = (
     BuildPathTopology,
     PlacePeople,
     RunEvacuation,
+    MapWalkingTimes,
     RenderAnimation,
 )
 

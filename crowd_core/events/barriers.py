@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from scipy.spatial import cKDTree
 
 from ..arrays import Array
 from ..city.walkable import Walkable
@@ -21,6 +22,7 @@ class Barrier:
     def __init__(self, walkable: Walkable, lines: Array, ground: Shape | None = None) -> None:
         start, end, _ = segments(shapely.segmentize(lines, PIECE_M))
         is_on_scene = shapely.intersects(walkable.area, straight_lines(start, end))
+        self._walkable = walkable
         self.walls, self._ground = Walls(start[:, is_on_scene], end[:, is_on_scene]), ground
         shapely.prepare(ground)
 
@@ -39,6 +41,15 @@ class Barrier:
             on_ground = shapely.intersection(straight_lines(start[:, rows], end[:, rows]), self._ground)
             is_clear[rows] = shapely.get_num_geometries(on_ground) <= 1
         return np.asarray(is_clear)
+
+    def barred_edges(self, xy: Array, edges: Array, longest_m: float, clearance_m: float) -> Array:
+        """The rows of those edges (2, n) of a graph that may not be walked, each from its first vertex."""
+        middles, sheet = cKDTree((self.walls.start + self.walls.end).T / 2), self._walkable.sheet_of(xy)
+        is_near = np.isfinite(middles.query(xy.T, distance_upper_bound=longest_m + PIECE_M)[0])
+        rows = np.flatnonzero(is_near[edges[0]])
+        rows = rows[np.equal(*sheet[edges[:, rows]])]
+        rows, is_on_it = rows[~self.is_clear(xy[:, edges[0, rows]], xy[:, edges[1, rows]], clearance_m)], self.holds(xy)
+        return np.union1d(rows, np.flatnonzero(is_on_it[edges[1]] & ~is_on_it[edges[0]]))
 
 
 @dataclass(frozen=True)

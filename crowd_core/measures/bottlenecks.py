@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from ..arrays import Array, run_starts
 from ..city.exits import Exits
 from ..features import Features
-from ..shapes import points, union_by
-from .cells import Cells, strips
+from ..shapes import points
+from .cells import Cells
 from .crowding import WINDOW_S, Crowding
 
 LEAST_JAM_S = 1.5 * WINDOW_S
@@ -40,7 +40,7 @@ def bottlenecks(crowding: Crowding, exits: Exits) -> Features:
     at_exit[rank[cell]] = exits.names[exit]
     x, y = walkable.world_xy(middles).round(1)
     return Features.of(
-        _outlines(cells, jammed, rank, count),
+        cells.outlines(jammed, rank, count),
         "bottlenecks",
         rank=np.arange(1, count + 1),
         street=np.where(street != "", street, walkable.field_at(around, "name")),
@@ -62,10 +62,3 @@ def _patches(cells: Cells, jammed: Array) -> Array:
     step, own = np.nonzero(np.isin(beside, jammed))
     links = csr_matrix((np.ones(len(own)), (own, np.searchsorted(jammed, beside[step, own]))), (len(jammed),) * 2)
     return np.asarray(connected_components(links, directed=False)[1])
-
-
-def _outlines(cells: Cells, jammed: Array, rank: Array, count: int) -> Array:
-    first, length = strips(cells.column[jammed], cells.row[jammed], rank)
-    column, row = cells.column[jammed[first]], cells.row[jammed[first]]
-    outlines = shapely.simplify(union_by(shapely.box(column, row, column + length, row + 1), rank[first], count), 0)
-    return np.asarray(shapely.transform(outlines, lambda xy: xy * cells.size_m + cells.world_corner.T))

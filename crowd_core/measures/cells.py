@@ -8,7 +8,7 @@ import shapely
 from ..arrays import Array
 from ..city.walkable import Walkable
 from ..errors import InputError
-from ..shapes import segments
+from ..shapes import segments, union_by
 from .coverage import Coverage, coverage
 
 MOST_CELLS = 20_000_000
@@ -78,6 +78,15 @@ class Cells:
         owner = polygon[part[outline]] * len(walkable.levels) + walkable.sheet_of(start)
         start, end = ((walkable.local_xy(xy) - self._low) / self.size_m for xy in (start, end))
         return coverage(start, end, owner)
+
+    def outlines(self, cells: Array, owner: Array, count: int) -> Array:
+        """The world polygon that each owner's cells make. They are sorted by owner, and then as they are numbered."""
+        first, length = strips(self.column[cells], self.row[cells], owner)
+        column, row = self.column[cells[first]], self.row[cells[first]]
+        outlines = shapely.simplify(
+            union_by(shapely.box(column, row, column + length, row + 1), owner[first], count), 0
+        )
+        return np.asarray(shapely.transform(outlines, lambda xy: xy * self.size_m + self.world_corner.T))
 
     def _tile(self, sheet: Array, column: Array, row: Array) -> Array:
         return (sheet * self._up + (row >> TILE_BITS)) * self._across + (column >> TILE_BITS)

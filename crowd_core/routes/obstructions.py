@@ -72,15 +72,8 @@ class Obstructions:
         return Conditions(Sight(network.walkable.walls, standing), extra_m, opens_s)
 
     def _barred_by(self, barrier: Barrier) -> Array:
-        network, walls = self._network, barrier.walls
-        middles = cKDTree((walls.start + walls.end).T / 2)
-        is_near = np.isfinite(middles.query(network.xy.T, distance_upper_bound=network.reach_m + 2)[0])
-        edges = np.flatnonzero(is_near[network.edges[0]] & ~self._is_covered)
-        here, there = (network.xy[:, end] for end in network.edges[:, edges])
-        is_level = network.walkable.sheet_of(here) == network.walkable.sheet_of(there)
-        edges = edges[is_level][~barrier.is_clear(here[:, is_level], there[:, is_level], EDGE_CLEARANCE_M)]
-        is_on_it = barrier.holds(network.xy)[network.edges]
-        return np.union1d(edges, np.flatnonzero(is_on_it[1] & ~is_on_it[0]))
+        network, rows = self._network, np.flatnonzero(~self._is_covered)
+        return rows[barrier.barred_edges(network.xy, network.edges.take(rows, 1), network.reach_m, EDGE_CLEARANCE_M)]
 
     def _lines(self, edges: Array) -> Array:
         """A change of level is a point on the level that it leads to."""

@@ -13,7 +13,6 @@ from crowd_core import (
     Feedback,
     InputError,
     Population,
-    Raster,
     Rvo,
     Walkable,
     build_topology,
@@ -23,22 +22,9 @@ from crowd_core import (
     place_exits,
 )
 from tests.scenes import layer, line, scattered, simulate, spots, streets, union
+from tests.what_if_scenes import ACROSS, CORRIDOR, EAST, LOOP, WEST, raster, walker
 
 MODELS = pytest.mark.parametrize("model", [Rvo(), Boids()], ids=["rvo", "boids"])
-CORRIDOR, EAST, WEST = layer(box(0, 0, 60, 3)), line((59, 0), (59, 3)), line((1, 0), (1, 3))
-# A street along y = 0 to 3, and a loop that leaves it at x = 10 and joins it again at x = 50.
-LOOP = layer(union(box(0, 0, 60, 3), box(10, 0, 13, 23), box(10, 20, 50, 23), box(47, 0, 50, 23)))
-ACROSS = line((30, -1), (30, 4))
-
-
-def walker(x, y=1.5, **fields):
-    return spots(x, y, speed_mps=1.0, **fields)
-
-
-def raster(value_at, cell_m=0.5):
-    """From x = -10 to 110 and y = -10 to 70."""
-    x, y = np.meshgrid(np.arange(-10, 110, cell_m) + cell_m / 2, np.arange(70, -10, -cell_m) - cell_m / 2)
-    return Raster(np.asarray(value_at(x, y), float), -10, 70, cell_m)
 
 
 def assert_nobody_enters(run, shape, from_s=0.0, to_s=np.inf):

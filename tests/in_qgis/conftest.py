@@ -39,9 +39,11 @@ def referee():
     """Judges a finished run's files with a program that shares no code with the engine."""
     program = shared_file("tools/check_run.py")
 
-    def judge(files):
+    def judge(files, *options):
         paths = [files[name] for name in ("SCENE", "USED_EXITS", "OUTPUT", "OUTCOMES")]
-        verdict = subprocess.run([sys.executable, program, *paths], capture_output=True, text=True, check=False)
+        verdict = subprocess.run(
+            [sys.executable, program, *paths, *options], capture_output=True, text=True, check=False
+        )
         assert verdict.returncode == 0, verdict.stdout + verdict.stderr
 
     return judge

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...crowd_core import Walkable, build_topology
+from ...crowd_core import Feedback, Topology, Walkable, build_topology, read_topology
 from ...crowd_core.routes.topology import RADIUS_M
 from ..layers import styles
 from . import parameters as p
@@ -37,3 +37,9 @@ class BuildPathTopology(CrowdAlgorithm):
         job.write("VERTICES", topology.vertex_features(), styles.MARKS, stage(0.3, 0.35))
         if job.wants("EDGES"):
             job.write("EDGES", topology.edge_features(stage(0.35, 0.65)), styles.EDGES, stage(0.65, 1))
+
+
+def given_or_built_topology(job: Job, walkable: Walkable, feedback: Feedback) -> Topology:
+    if job.is_given("TOPOLOGY"):
+        return read_topology(walkable, job.layer("TOPOLOGY", feedback.stage(0, 0.75)), feedback.stage(0.75, 1))
+    return build_topology(walkable, feedback=feedback)

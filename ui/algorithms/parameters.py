@@ -77,6 +77,10 @@ def exits() -> Any:
     return layer("EXITS", "Exits", [POINTS, LINES, POLYGONS, TABLES], help_text)
 
 
+def topology() -> Any:
+    return layer("TOPOLOGY", "Path topology", [LINES], "The edges from 'Build path topology'. If empty, it is built.")
+
+
 def obstacles(label: str = "Obstacles") -> Any:
     kind = QgsProcessing.SourceType.TypeVectorAnyGeometry
     help_text = "Polygons or lines that nobody can cross. A line is 'width' wide, else 0.2 m; 'level' is 0 if absent."

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...crowd_core import InputError, Walkable, build_topology, place_exits, place_people, read_topology
+from ...crowd_core import InputError, Walkable, place_exits, place_people
 from . import parameters as p
 from .base import CrowdAlgorithm
+from .build_path_topology import given_or_built_topology
 from .job import Job
 from .run_parameters import group_definitions, read_grouping, read_settings
 from .running import run, run_definitions
@@ -32,9 +33,7 @@ class RunEvacuation(CrowdAlgorithm):
             "One point for each person. Their fields are kept in the outcomes.",
         )
         yield p.count()
-        yield p.layer(
-            "TOPOLOGY", "Path topology", [p.LINES], "The edges from 'Build path topology'. If empty, it is built."
-        )
+        yield p.topology()
         yield from group_definitions()
         yield from run_definitions()
         yield p.problems()
@@ -60,8 +59,5 @@ class RunEvacuation(CrowdAlgorithm):
                 grouping=grouping,
                 feedback=stage(0.05, 0.07),
             )
-        if job.is_given("TOPOLOGY"):
-            topology = read_topology(walkable, job.layer("TOPOLOGY", stage(0.07, 0.13)), stage(0.13, 0.15))
-        else:
-            topology = build_topology(walkable, feedback=stage(0.07, 0.15))
+        topology = given_or_built_topology(job, walkable, stage(0.07, 0.15))
         run(job, topology, people, exits, settings, stage(0.15, 1))

@@ -40,12 +40,12 @@ def clearing(latest_s: float) -> Look:
         (f"Clear by {clock(high)}", f'"clear_s" > {low or -1} AND "clear_s" <= {high}', str(colour))
         for low, high, colour in zip(ends_s, ends_s[1:], colours)
     ]
-    return Look(ogr.wkbPolygon, partial(_filled, [*classes, ("Some left behind", '"left" > 0', LEFT_BEHIND)]), 2)
+    return Look(ogr.wkbPolygon, partial(filled, [*classes, ("Some left behind", '"left" > 0', LEFT_BEHIND)]), 2)
 
 
 def _by_delay() -> QgsRuleBasedRenderer:
     lows_s = [0, *DELAY_CLASSES_S]
-    return _filled(
+    return filled(
         [
             (f"{clock(low)} or more lost by each person" if low else f"Under {clock(high)}",
              f'"mean_delay_s" >= {low} AND "mean_delay_s" < {high}', colour)
@@ -54,7 +54,7 @@ def _by_delay() -> QgsRuleBasedRenderer:
     )  # fmt: skip
 
 
-def _filled(classes: list[tuple[str, str, str]]) -> QgsRuleBasedRenderer:
+def filled(classes: list[tuple[str, str, str]]) -> QgsRuleBasedRenderer:
     return _ruled(
         [
             (label, test, QgsFillSymbol.createSimple({"color": colour, "outline_style": "no"}))

@@ -1,0 +1,120 @@
+"""The way out from many places, for someone who has the streets to themselves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..arrays import Array, norm
+from ..body import SIGHT_CLEARANCE_M
+from ..city.exits import Exits
+from ..constants import Constants, constant
+from ..errors import InputError
+from ..events.closures import place_closures
+from ..events.events import Events
+from ..events.hazard import place_hazard
+from ..feedback import Feedback
+from ..people.delays import LATEST_DEPARTURE_S
+from ..routes.deadlines import Deadlines
+from ..routes.obstructions import Obstructions, round_closures
+from ..routes.paths import Network
+from ..routes.stairs import Stairs
+from ..routes.topology import Topology
+
+ROUND_BANDS_S = (5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 86_400)
+USUAL_BANDS, MOST_BANDS = 10, 200
+SPEEDS_MPS = np.append(np.arange(1, 21) / 10, [2.25, 2.5, 2.75, 3, 3.5, 4, 5])
+NEAR_VERTICES = 4
+
+
+@dataclass(frozen=True)
+class Walk(Constants):
+    speed_mps: float = constant(
+        1.34, "SPEED", "Walking speed", "m/s", (0.1, 5),
+        "On the flat. The default is the mean of a run; the USGS takes 0.89 for impaired, 1.2 for slow and 1.52 for "
+        "fast walkers.",
+    )  # fmt: skip
+    delay_s: float = constant(
+        0.0, "DELAY", "Delay before setting off", "s", (0, LATEST_DEPARTURE_S), "It is part of every time on the map."
+    )
+    band_s: float | None = constant(
+        None, "BAND", "Width of a time band", "s", (0.1, 86_400), "If empty, a round time that gives up to ten bands."
+    )
+
+
+class LoneWalks:
+    def __init__(
+        self, topology: Topology, exits: Exits, xy: Array, approach_m: Array, walk: Walk, stairs: Stairs,
+        events: Events, feedback: Feedback,
+    ) -> None:  # fmt: skip
+        """From each of the places `xy` in the atlas, which one gets to after `approach_m`."""
+        walkable, self._xy, self._approach_m, self._walk = topology.walkable, xy, approach_m, walk
+        self._closures = closures = place_closures(walkable, events.closures, feedback)
+        self.hazard, self._feedback = place_hazard(walkable, events, feedback), feedback.unmeasured()
+        self._network = network = Network(round_closures(topology, closures), exits, stairs, events.terrain, feedback)
+        changes_s = np.concatenate([closures.from_s, closures.to_s, exits.open_s, exits.close_s])
+        self.has_deadlines = bool(self.hazard or (np.isfinite(changes_s) & (changes_s > walk.delay_s)).any())
+
+        # First with only what is shut all the time. If nothing changes, that is the answer.
+        obstructions = Obstructions(network, closures, None)
+        obstructions.close((closures.from_s <= walk.delay_s) & np.isinf(closures.to_s))
+        conditions = obstructions.conditions(
+            np.where((exits.close_s <= walk.delay_s) | (exits.capacity < 1), np.inf, 0)
+        )
+        paths = network.shortest_paths(tuple(range(len(exits.names))), np.inf, conditions)
+        vertex = paths.best_vertex(xy, np.full(xy.shape[1], -1), conditions.sight, feedback)
+        rows, vertex = np.flatnonzero(vertex >= 0), vertex[vertex >= 0]
+        self._first_legs, self._exit = np.stack([rows, paths.node[vertex]]), np.full(xy.shape[1], -1)
+        self._free_s, self._exit[rows] = np.full(xy.shape[1], np.nan), paths.exit[vertex]
+        walk_m = approach_m[rows] + norm(paths.xy[:, vertex] - xy[:, rows]) + paths.remaining_m[vertex]
+        self._free_s[rows] = walk.delay_s + walk_m / walk.speed_mps
+
+        opens_s = np.append(closures.to_s[np.isfinite(closures.to_s)], exits.open_s).max()
+        span_s = np.nanmax(self._free_s, initial=walk.delay_s) - walk.delay_s
+        # A wait counts towards the width of the bands only so far as to keep their number within the limit.
+        span_s = max(span_s, 2 * (span_s + opens_s - walk.delay_s) * USUAL_BANDS / MOST_BANDS)
+        self.band_s = walk.band_s or next((s for s in ROUND_BANDS_S if s * USUAL_BANDS >= span_s), ROUND_BANDS_S[-1])
+
+    def times_s(self, feedback: Feedback) -> tuple[Array, Array]:
+        """When one is out, or NaN; and by which exit, or -1. With deadlines, times are rounded up to a band's end."""
+        speed_mps, first = self._walk.speed_mps, int(self._walk.delay_s // self.band_s) + 1
+        if not self.has_deadlines:
+            self._check_bands(np.nanmax(self._free_s, initial=0) / self.band_s - first)
+            return self._free_s, self._exit
+        time_s, exit = np.full(len(self._exit), np.nan), np.full(len(self._exit), -1)
+        is_left, number = self._exits_in_time(speed_mps) >= 0, first
+        while is_left.any():
+            feedback.progress(1 - is_left.mean())
+            self._check_bands(number - first)
+            found = self._exits_in_time(speed_mps, number * self.band_s)
+            rows = np.flatnonzero(is_left & (found >= 0))
+            time_s[rows], exit[rows], is_left[rows], number = number * self.band_s, found[rows], False, number + 1
+        return time_s, exit
+
+    def needed_mps(self, feedback: Feedback) -> Array:
+        """The least of SPEEDS_MPS that gets one out; NaN if none does."""
+        needed_mps = np.where(self._exits_in_time(SPEEDS_MPS[-1]) >= 0, SPEEDS_MPS[-1], np.nan)
+        for number, speed_mps in enumerate(SPEEDS_MPS[:-1]):
+            feedback.progress(number / len(SPEEDS_MPS))
+            if (is_left := needed_mps > speed_mps).any():
+                needed_mps[is_left & (self._exits_in_time(speed_mps) >= 0)] = speed_mps
+        return needed_mps
+
+    def _exits_in_time(self, speed_mps: float, *out_by_s: float) -> Array:
+        latest_s, exit = self._deadlines.latest_s(speed_mps, self._walk.delay_s, *out_by_s)
+        return np.where(latest_s >= self._walk.delay_s + self._approach_m / speed_mps, exit, -1)
+
+    def _check_bands(self, count: float) -> None:
+        if count >= MOST_BANDS:
+            raise InputError(f"Bands of {self.band_s:g} s would number over {MOST_BANDS}. Make the bands wider.")
+
+    @cached_property
+    def _deadlines(self) -> Deadlines:
+        network, xy = self._network, self._xy
+        distance_m, vertex = cKDTree(network.xy.T).query(xy.T, NEAR_VERTICES, distance_upper_bound=network.reach_m)
+        legs = np.stack([np.nonzero(np.isfinite(distance_m))[0], vertex[np.isfinite(distance_m)]])
+        legs = legs[:, network.walkable.walls.is_clear(xy[:, legs[0]], network.xy[:, legs[1]], SIGHT_CLEARANCE_M)]
+        return Deadlines(network, xy, np.hstack([self._first_legs, legs]), self._closures, self.hazard, self._feedback)
