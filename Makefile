@@ -11,6 +11,7 @@ demo: setup
 
 test: lint
 	@sh scripts/setup.sh $(VENV) xvfb xauth
+	@sh scripts/pedpy.sh $(VENV)/pedpy
 	$(PYTHON) -m pytest
 
 # The checkout's folder can have any name, so mypy reads the plugin from an installed copy.

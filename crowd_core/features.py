@@ -40,6 +40,14 @@ class Features:
         return cls(column, {key: np.broadcast_to(values, len(column)) for key, values in fields.items()}, name)
 
     @classmethod
+    def of_rows(cls, rows: Sequence[dict[str, Any]], name: str) -> Features:
+        """A table with no shapes. A field that a row lacks is empty there."""
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return cls(
+            np.full(len(rows), None), {key: np.array([row.get(key) for row in rows], object) for key in keys}, name
+        )
+
+    @classmethod
     def joined(cls, parts: Sequence[Features], name: str) -> Features:
         """One after the other. A field that a part lacks is empty there."""
         keys = dict.fromkeys(key for part in parts for key in part.fields)

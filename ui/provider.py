@@ -7,10 +7,12 @@ from qgis.PyQt.QtGui import QIcon
 
 from .algorithms.build_path_topology import BuildPathTopology
 from .algorithms.build_scene import BuildScene
+from .algorithms.compare_scenarios import CompareScenarios
 from .algorithms.evacuate_map import EvacuateMap
 from .algorithms.generate_buildings import GenerateBuildings
 from .algorithms.load_map import LoadMap
 from .algorithms.map_walking_times import MapWalkingTimes
+from .algorithms.measure_crowd import MeasureCrowd
 from .algorithms.place_people import PlacePeople
 from .algorithms.reconstruct_roads import ReconstructRoads
 from .algorithms.render_animation import RenderAnimation
@@ -27,6 +29,8 @@ ALGORITHMS = (
     PlacePeople,
     RunEvacuation,
     MapWalkingTimes,
+    MeasureCrowd,
+    CompareScenarios,
     RenderAnimation,
 )
 

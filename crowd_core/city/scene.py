@@ -59,6 +59,15 @@ def build_scene(
     return replace(scene, fields={**fields, "on_water": _is_on_water(scene, blocks)})
 
 
+def with_obstacles(scene: Features, obstacles: Features) -> Features:
+    """A finished scene, less some more obstacles."""
+    ground = usable(scene, (POLYGON,), SILENT)
+    ground = _less_obstacles(
+        ground.with_fields(level=tags.levels_or_ground(ground)), all_obstacles([obstacles]), SILENT
+    )
+    return ground.take(np.flatnonzero(ground.is_drawn()))
+
+
 def _less_buildings(ground: Features, middles: Array, footprints: Features, feedback: Feedback) -> Features:
     is_open = (ground.column("level") == 0) & np.isnan(ground.loose_numbers("joins_level"))
     rows, shapes = np.flatnonzero(is_open & (ground.column("kind") != "passage")), ground.shapes.copy()

@@ -9,14 +9,17 @@ from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Array, run_starts
 from ..city.exits import Exits
+from ..city.walkable import Walkable
 from ..features import Features
 from ..shapes import points
 from .cells import Cells
 from .crowding import WINDOW_S, Crowding
+from .streets import street_names
 
 LEAST_JAM_S = 1.5 * WINDOW_S
 LEAST_DELAY_S = 30.0  # summed over everyone
 AT_EXIT_M = 2.0
+NEAR_M = 100.0
 ON_STREET_M = 0.75  # the middle of a cell may lie in a wall
 
 
@@ -36,6 +39,7 @@ def bottlenecks(crowding: Crowding, exits: Exits) -> Features:
     middles = cells.atlas_middles(worst)
     around = shapely.buffer(points(middles), ON_STREET_M * cells.size_m)
     street, at_exit = walkable.field_at(around, "street"), np.full(count, "", object)
+    street = np.where(street != "", street, walkable.field_at(around, "name"))
     cell, exit = shapely.STRtree(exits.lines).query(points(cells.atlas_middles(jammed)), "dwithin", AT_EXIT_M)
     at_exit[rank[cell]] = exits.names[exit]
     x, y = walkable.world_xy(middles).round(1)
@@ -43,7 +47,8 @@ def bottlenecks(crowding: Crowding, exits: Exits) -> Features:
         cells.outlines(jammed, rank, count),
         "bottlenecks",
         rank=np.arange(1, count + 1),
-        street=np.where(street != "", street, walkable.field_at(around, "name")),
+        street=street,
+        near=np.where(street == "", _nearest_name(walkable, middles), ""),
         exit=at_exit,
         level=walkable.levels[cells.sheet[worst]],
         delay_s=np.add.reduceat(crowding.jam_lost_s[jammed], starts).round(),
@@ -54,6 +59,15 @@ def bottlenecks(crowding: Crowding, exits: Exits) -> Features:
         x=x,
         y=y,
     )
+
+
+def _nearest_name(walkable: Walkable, atlas_xy: Array) -> Array:
+    """Of a street on any level."""
+    names, found = street_names(walkable.world_scene), np.full(atlas_xy.shape[1], "", object)
+    named = shapely.STRtree(walkable.world_scene.shapes[names != ""])
+    place, street = named.query_nearest(points(walkable.world_xy(atlas_xy)), NEAR_M, all_matches=False)
+    found[place] = names[names != ""][street]
+    return found
 
 
 def _patches(cells: Cells, jammed: Array) -> Array:

@@ -22,7 +22,7 @@ def headline(result: Result, design: DesignClearance | None = None) -> str:
 def headline_sentences(result: Result, design: DesignClearance | None = None) -> list[str]:
     at_design_flow = _at_design_flow(result, design or clearance_at_design_flow(result))
     outcome = [_who_got_out(result), _who_did_not(result), what_events_did(result)]
-    return list(filter(None, [*outcome, at_design_flow, _assumptions(result)]))
+    return list(filter(None, [*outcome, at_design_flow, assumptions(result)]))
 
 
 def clock(time_s: float) -> str:
@@ -67,7 +67,7 @@ def _at_design_flow(result: Result, design: DesignClearance) -> str:
     return f"{flow}, the same routes clear in {clock(design.time_s)}, set by {cause}.{unchecked}"
 
 
-def _assumptions(result: Result) -> str:
+def assumptions(result: Result) -> str:
     delay_s = result.crowd.delay_s
     span = " to ".join(dict.fromkeys([clock(delay_s.min()), clock(delay_s.max())]))
     delay = f"a departure delay of {span}" if delay_s.any() else "no departure delay"

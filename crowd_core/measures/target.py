@@ -14,7 +14,7 @@ import shapely
 from ..arrays import Array, run_starts
 from ..run.result import Result
 from ..shapes import points
-from .design_flow import design_flow_per_s
+from .design_flow import DesignClearance, design_flow_per_s
 from .headline import clock
 
 ON_NETWORK_M = 0.05
@@ -31,15 +31,22 @@ class Target:
     def late(self) -> int:
         return int(self.is_late.sum())
 
-    def in_words(self) -> str:
-        late = f"{self.late:,} of {len(self.is_late):,} were not out" if self.late else "everyone was out"
+    def in_words(self, design: DesignClearance) -> str:
+        count = len(self.is_late)
+        late = f"{self.late:,} of {count:,} were not out" if self.late else "everyone was out"
         verdict = f"By the target of {clock(self.time_s)}, {late}."
         if not self.lost_exits:
             return verdict
-        lost = f"'{self.lost_exits[0]}'" if len(self.lost_exits) == 1 else "in each separate part"
+        lost = f"exit ('{self.lost_exits[0]}')" if len(self.lost_exits) == 1 else "exit of each separate part"
+        passed = f"{self.occupancy:,} people by then at design flow"
+        if count <= self.occupancy and design.time_s > self.time_s:
+            return (
+                f"{verdict} The routes, not the exits, are the limit: at design flow even these {count:,} miss the "
+                f"target, although with the widest {lost} lost the others could pass {passed}."
+            )
         return (
-            f"{verdict} With the widest exit ({lost}) lost, the others can pass {self.occupancy:,} people by then at "
-            "design flow; a long walk or a narrower place before them allows fewer."
+            f"{verdict} With the widest {lost} lost, the others can pass {passed}; "
+            "a long walk or a narrower place before them allows fewer."
         )
 
 
@@ -56,7 +63,7 @@ def against_target(result: Result, time_s: float) -> Target:
     rows = rows[np.lexsort((-exits.width_m[rows], -passed[rows], network[rows]))]
     lost = rows[run_starts(network[rows])]
     occupancy = int(passed[np.setdiff1d(rows, lost)].sum() + 1e-6)
-    return Target(time_s, ~(result.arrive_s <= time_s), occupancy, tuple(exits.names[lost]))
+    return Target(time_s, result.is_late(time_s), occupancy, tuple(exits.names[lost]))
 
 
 def _networks(result: Result) -> Array:

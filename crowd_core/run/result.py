@@ -99,6 +99,10 @@ class Result:
         time_s = np.sort(self.arrive_s)[max(int(np.ceil(share * len(self.status) - 1e-9)), 1) - 1]
         return None if np.isnan(time_s) else float(time_s)
 
+    def is_late(self, target_s: float) -> Array:
+        """So is everyone who never got out."""
+        return ~(self.arrive_s <= target_s)
+
     def outcomes(self) -> Features:
         """A point for each person at their start, with their own fields."""
         crowd, walkable = self.crowd, self.routes.walkable

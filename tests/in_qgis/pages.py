@@ -25,6 +25,7 @@ class Page(HTMLParser):
         self._in_cell &= tag not in ("td", "th")
 
     def handle_data(self, data):
+        data = data.replace("\N{NO-BREAK SPACE}", " ")
         self.text += data
         if self._in_cell:
             self.rows[-1][-1] += data

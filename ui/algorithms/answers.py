@@ -73,7 +73,7 @@ class Answers:
             job.write("TRACKS", self._tracks.features(), answer_looks.TRACKS, feedback.stage(0.3, 0.6))
         if self._crowding:
             self._write_crowding(self._crowding, result, design, target, feedback.stage(0.6, 1))
-        return headline(result, design) + (f" {target.in_words()}" if target else "")
+        return headline(result, design) + (f" {target.in_words(design)}" if target else "")
 
     def _write_crowding(
         self, crowding: Crowding, result: Result, design: DesignClearance, target: Target | None, feedback: Feedback

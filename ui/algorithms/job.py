@@ -109,6 +109,10 @@ class Job(ExitStack):
         rows = np.array(cells, object).reshape(-1, len(columns))
         return Features(np.full(len(rows), None), dict(zip(columns, rows.T)), label)
 
+    def attributes(self, name: str) -> Features:
+        """A layer whose places, if it has any, do not matter."""
+        return read_features(self.source(name), wgs84(), self.context.transformContext(), self.feedback.unmeasured())
+
     def optional_layer(self, name: str, feedback: Feedback | None = None) -> Features | None:
         return self.layer(name, feedback) if self.is_given(name) else None
 

@@ -25,27 +25,14 @@ class RunEvacuation(CrowdAlgorithm):
     TITLE = "Run evacuation"
 
     def definitions(self) -> Iterator[Any]:
-        yield from (p.scene(), p.exits(), p.zone())
-        yield p.layer(
-            "PEOPLE",
-            "People",
-            [p.POINTS, p.TABLES],
-            "One point for each person. Their fields are kept in the outcomes.",
-        )
-        yield p.count()
-        yield p.topology()
+        yield from input_definitions()
         yield from group_definitions()
         yield from run_definitions()
         yield p.problems()
 
     def work(self, job: Job) -> None:
         stage, settings = job.feedback.stage, read_settings(job)
-        if job.is_given("PEOPLE") == job.is_given("COUNT"):
-            raise InputError("Give either a layer of people or a number of people, and leave the other empty.")
-        if (grouping := read_grouping(job)).share and job.is_given("PEOPLE"):
-            raise InputError(
-                "Groups are drawn when people are placed. Give the people a field 'group', and set the share to 0."
-            )
+        count = read_head_count(job)
         walkable, zone = Walkable(job.layer("SCENE"), stage(0, 0.04)), job.optional_layer("ZONE")
         exits = place_exits(walkable, job.optional_layer("EXITS"), zone, job.feedback)
         if job.is_given("PEOPLE"):
@@ -53,11 +40,34 @@ class RunEvacuation(CrowdAlgorithm):
         else:
             people = place_people(
                 walkable,
-                job.number("COUNT"),
+                count,
                 zone=zone,
                 seed=settings.seed,
-                grouping=grouping,
+                grouping=read_grouping(job),
                 feedback=stage(0.05, 0.07),
             )
         topology = given_or_built_topology(job, walkable, stage(0.07, 0.15))
         run(job, topology, people, exits, settings, stage(0.15, 1))
+
+
+def input_definitions() -> Iterator[Any]:
+    yield from (p.scene(), p.exits(), p.zone())
+    yield p.layer(
+        "PEOPLE",
+        "People",
+        [p.POINTS, p.TABLES],
+        "One point for each person. Their fields are kept in the outcomes.",
+    )
+    yield p.count()
+    yield p.topology()
+
+
+def read_head_count(job: Job) -> Any:
+    """None if there is a layer of people."""
+    if job.is_given("PEOPLE") == job.is_given("COUNT"):
+        raise InputError("Give either a layer of people or a number of people, and leave the other empty.")
+    if read_grouping(job).share and job.is_given("PEOPLE"):
+        raise InputError(
+            "Groups are drawn when people are placed. Give the people a field 'group', and set the share to 0."
+        )
+    return job.number("COUNT")

@@ -15,7 +15,8 @@ from ...crowd_core.city import tags
 from ...crowd_core.city.heights import heights_m
 from .reading import check_crs, plain_column
 
-NEEDED_FIELDS = ("person", "t_s", "speed_mps")
+PLACING_FIELDS = ("person", "t_s")
+NEEDED_FIELDS = (*PLACING_FIELDS, "speed_mps")
 OPTIONAL_FIELDS = ("level", "z_m", "heading_deg")
 POINTS_AT_ONCE = 20_000
 SIGHTING = np.dtype(
@@ -31,11 +32,11 @@ SIGHTING = np.dtype(
 )
 
 
-def frame_times_s(source: Any) -> Array:
+def frame_times_s(source: Any, needed: tuple[str, ...] = NEEDED_FIELDS) -> Array:
     """The times of a layer's frames, in order. A layer that is not a run's frames is refused."""
     check_crs(source)
     fields, remedy = source.fields(), "Choose the 'Crowd' output of a run."
-    for name in NEEDED_FIELDS:
+    for name in needed:
         if (index := fields.lookupField(name)) < 0 or not fields.at(index).isNumeric():
             raise InputError(f"Layer '{source.sourceName()}' has no number field '{name}'. {remedy}")
     if QgsWkbTypes.displayString(QgsWkbTypes.flatType(source.wkbType())) != "Point":
@@ -46,12 +47,18 @@ def frame_times_s(source: Any) -> Array:
     return np.sort(times_s[np.isfinite(times_s)])
 
 
-def read_sightings(source: Any, request: QgsFeatureRequest, expected: float, feedback: Feedback) -> Array:
+def read_sightings(
+    source: Any,
+    request: QgsFeatureRequest,
+    expected: float,
+    feedback: Feedback,
+    needed: tuple[str, ...] = NEEDED_FIELDS,
+) -> Array:
     """One `SIGHTING` for each point that the request finds. `expected` is about how many, for the progress."""
     blocks = [np.empty(0, SIGHTING)]
     for number, block in enumerate(_blocks(source, request)):
         feedback.progress(min(number * POINTS_AT_ONCE / max(expected, 1), 1))
-        blocks.append(_sightings(block))
+        blocks.append(_sightings(block, needed))
     return np.concatenate(blocks)
 
 
@@ -68,9 +75,9 @@ def _blocks(source: Any, request: QgsFeatureRequest) -> Iterator[Features]:
         yield Features(np.empty(len(ids), object), dict(zip(["x", "y", *names], columns)), source.sourceName(), ids)
 
 
-def _sightings(points: Features) -> Array:
-    found = np.empty(len(points), SIGHTING)
-    for name in NEEDED_FIELDS:
+def _sightings(points: Features, needed: tuple[str, ...]) -> Array:
+    found = np.zeros(len(points), SIGHTING)
+    for name in needed:
         values = points.loose_numbers(name)
         for row in np.flatnonzero(~np.isfinite(values))[:1]:
             raise InputError(f"{points.label(row)} has no '{name}'. Fill it in, or delete the point.")

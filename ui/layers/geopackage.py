@@ -45,25 +45,27 @@ class GeoPackageWriter:
     def __init__(
         self, path: Path, table: str, crs: QgsCoordinateReferenceSystem, geometry_type: int, fields: dict[str, type]
     ) -> None:
-        self._table, self._count = table, 0
+        self._table, self._count, self._has_shapes = table, 0, geometry_type != ogr.wkbNone
         self._low, self._high = np.full(2, np.inf), np.full(2, -np.inf)
         system = osr.SpatialReference()
         system.SetFromUserInput(crs.authid() if crs.authid().startswith("EPSG:") else crs.toWkt())
         source = checked(ogr.GetDriverByName("GPKG").CreateDataSource(str(path)))
-        layer = checked(source.CreateLayer(table, system, geometry_type, ["SPATIAL_INDEX=NO"]))
+        layer = checked(
+            source.CreateLayer(table, system if self._has_shapes else None, geometry_type, ["SPATIAL_INDEX=NO"])
+        )
         _add_fields(layer, fields)
         del layer, source
 
         self._database = database = sqlite3.connect(path)
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")  # a failed file is thrown away
-        (srs_id,) = database.execute("SELECT srs_id FROM gpkg_geometry_columns").fetchone()
+        (srs_id,) = database.execute("SELECT srs_id FROM gpkg_geometry_columns").fetchone() or [0]
         self._blob_head = struct.pack("<2sBBi", b"GP", 0, 1, srs_id)
         # GDAL counts rows with triggers. Counting once at the end is quicker.
         query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?"
         self._triggers = dict(database.execute(query, [table]))
         for name in self._triggers:
             database.execute(f"DROP TRIGGER {quoted(name)}")
-        columns = [GEOMETRY_COLUMN, *fields]
+        columns = [GEOMETRY_COLUMN, *fields] if self._has_shapes else list(fields)
         self._insert = (
             f"INSERT INTO {quoted(table)} ({', '.join(map(quoted, columns))}) VALUES ({', '.join('?' * len(columns))})"
         )
@@ -94,7 +96,7 @@ class GeoPackageWriter:
         self._database.close()
 
     def _add(self, blobs: list[bytes], xy: Array, columns: Iterable[Iterable[Any]]) -> None:
-        self._database.executemany(self._insert, zip(blobs, *columns))
+        self._database.executemany(self._insert, zip(blobs, *columns) if self._has_shapes else zip(*columns))
         self._count += len(blobs)
         self._low = np.minimum(self._low, xy.min(axis=1, initial=np.inf))
         self._high = np.maximum(self._high, xy.max(axis=1, initial=-np.inf))
@@ -106,6 +108,8 @@ def dress(path: Path, table: str, style_qml: str, indexed_field: str | None) -> 
     Never both. SQLite would answer a frame's query from the spatial index, a hundred times more slowly.
     """
     source = checked(ogr.Open(str(path), update=True))
+    if source.GetLayerByName(table).GetGeomType() == ogr.wkbNone:
+        return
     if indexed_field is None:
         name = quoted(table, "'")
         source.ReleaseResultSet(source.ExecuteSQL(f"SELECT CreateSpatialIndex({name}, '{GEOMETRY_COLUMN}')"))

@@ -157,3 +157,4 @@ EXITS = Look(ogr.wkbMultiLineString, _plain(_line, "#12a150", 1.4), 6, looks_3d.
 PEOPLE = Look(ogr.wkbPoint, _plain(_body, "#1f63b5"), 7)
 OUTCOMES = Look(ogr.wkbPoint, _by_status, 7)
 FRAMES = Look(ogr.wkbPoint, _by_speed, 8, looks_3d.FRAMES)
+TABLE = Look(ogr.wkbNone, lambda: None, 0)

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from ...crowd_core import Features, InputError
+from ...crowd_core.arrays import Array
 
 DEGREES = [(lon, lat) for lon in ("lon", "long", "lng", "longitude") for lat in ("lat", "latitude")]
 PLAIN = [("x", "y"), ("easting", "northing"), ("xcoord", "ycoord"), ("point_x", "point_y")]
@@ -16,8 +17,7 @@ TITLE_ROWS = 10
 
 def located(table: Features) -> tuple[Features, bool]:
     """The table's rows as points, and whether those are in degrees. Empty rows and a title are skipped."""
-    cells = np.array([table.texts(key) for key in table.fields], object).reshape(len(table.fields), len(table))
-    headers = [list(table.fields), *cells.T[:TITLE_ROWS].tolist()]
+    headers = headings(table)
     words = [{name.strip().lower() for name in header} for header in headers]
     found = [(row, pair) for row, names in enumerate(words) for pair in (*DEGREES, *PLAIN) if set(pair) <= names]
     if not found:
@@ -26,9 +26,7 @@ def located(table: Features) -> tuple[Features, bool]:
             "Name its columns so in the first row, or add it with Layer > Add Delimited Text Layer."
         )
     first, keys = found[0]
-    named = {name.strip(): column for name, column in zip(headers[first], table.fields.values()) if name.strip()}
-    rows = first + np.flatnonzero((cells[:, first:] != "").any(axis=0))
-    table = replace(table, fields=named).take(rows)
+    table = under_heading(table, first, headers[first])
     # No coordinate has a thousands separator, so a comma is a decimal one.
     plain = replace(table, fields={key: np.char.replace(table.texts(key).astype(str), ",", ".") for key in keys})
     xy = np.array([plain.numbers(key, -1e8, 1e8) for key in keys])
@@ -38,3 +36,18 @@ def located(table: Features) -> tuple[Features, bool]:
         )
     in_degrees = keys in DEGREES or bool((np.abs(xy.T) <= (180, 90)).all())
     return replace(table, shapes=shapely.points(xy.T)), in_degrees
+
+
+def headings(table: Features) -> list[list[str]]:
+    """What may be the row of headings: the fields' names, and the first rows, since a title may stand above it."""
+    return [list(table.fields), *_cells(table).T[:TITLE_ROWS].tolist()]
+
+
+def under_heading(table: Features, first: int, names: list[str]) -> Features:
+    """The filled rows below one of `headings`, with these names for their fields."""
+    named = {name.strip(): column for name, column in zip(names, table.fields.values()) if name.strip()}
+    return replace(table, fields=named).take(first + np.flatnonzero((_cells(table)[:, first:] != "").any(axis=0)))
+
+
+def _cells(table: Features) -> Array:
+    return np.array([table.texts(key) for key in table.fields], object).reshape(len(table.fields), len(table))

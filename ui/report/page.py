@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Union
@@ -41,6 +42,15 @@ def write_page(path: Path, title: str, subtitle: str, parts: Iterable[Content]) 
     )
     page = tag("html", head, tag("body", tag("h1", title), aside(subtitle), *parts), lang="en")
     path.write_text(f"<!DOCTYPE html>\n{tostring(page, encoding='unicode', method='html')}\n", encoding="utf-8")
+
+
+def sentence(text: str) -> Element:
+    return tag("p", unbroken(text))
+
+
+def unbroken(text: str) -> str:
+    """A line never ends between a number and its unit of time."""
+    return re.sub(r"(?<=\d) (?=(s|min|h)\b)", "\N{NO-BREAK SPACE}", text)
 
 
 def aside(text: str) -> Element:

@@ -20,7 +20,7 @@ from ...crowd_core.run.result import CAUGHT, EVACUATED, INSIDE, STAYED, UNPLACED
 from ...crowd_core.shapes import points
 from .charts import Curve, time_chart
 from .jam_map import jam_map
-from .page import NOTHING, amount, aside, duration, table, tag, write_page
+from .page import NOTHING, amount, aside, duration, sentence, table, tag, unbroken, write_page
 from .provenance import Provenance
 
 CURVE_POINTS = 400
@@ -32,10 +32,13 @@ WHY_NOT_OUT = {
     STAYED: "Never set off",
     UNPLACED: f"No walkable place within {SNAP_M:g} m of their start",
 }
-LIMITS = (
-    "This is one run of a model, with one draw of the people's places and speeds; 'Compare scenarios' gives the spread "
-    "over several. People in it know the way, keep calm and do not push or fall, so it cannot show a crush: read "
-    "level F as a warning of one."
+MODEL_LIMITS = (
+    "People in the model know the way, keep calm and do not push or fall, so it cannot show a crush: read a density "
+    "of level F as a warning of one."
+)
+ONE_RUN = (
+    "This is one run, with one draw of the people's places and speeds. Another draw gives other times: "
+    "'Compare scenarios' shows by how much."
 )
 
 
@@ -71,15 +74,19 @@ def _summary(findings: Findings) -> Iterator[Element]:
     figures = [(f"{result.count(EVACUATED):,}", f"of {len(result.status):,} got out", False)]
     figures.append((f"{left:,}", "left behind", left > 0))
     for who, time_s in (("90%", result.time_to_clear_s(0.9)), ("all", result.time_to_clear_s(1))):
-        figures.append(("Not reached" if time_s is None else clock(time_s), f"{who} out", time_s is None))
+        figures.append(
+            ("Not reached" if time_s is None else clock(time_s), f"time until {who} are out", time_s is None)
+        )
     if target:
         figures.append((f"{target.late:,}", f"not out by {clock(target.time_s)}", target.late > 0))
-    boxes = (tag("div", tag("b", value), label, class_="bad" if is_bad else "") for value, label, is_bad in figures)
+    boxes = (
+        tag("div", tag("b", value), unbroken(label), class_="bad" if is_bad else "") for value, label, is_bad in figures
+    )
     yield tag("div", *boxes, class_="figures")
-    yield from (tag("p", sentence) for sentence in headline_sentences(result, findings.design))
+    yield from map(sentence, headline_sentences(result, findings.design))
     if target:
-        yield tag("p", target.in_words())
-    yield aside(LIMITS)
+        yield sentence(target.in_words(findings.design))
+    yield aside(f"{ONE_RUN} {MODEL_LIMITS}")
 
 
 def _curve(result: Result, target: Target | None) -> Iterator[Element]:
@@ -120,23 +127,23 @@ def _jams(findings: Findings, credit: str) -> Iterator[Element]:
     peak, limit = f"The highest density was {density.peak.max(initial=0):.1f} persons/m²", findings.density_limit
     if longest_s := float(density.above_s.max(initial=0)):
         area_m2 = (density.above_s > 0).sum() * density.cell_m**2
-        yield tag(
-            "p", f"{peak}. About {area_m2:,.0f} m² went above the limit of {limit:g}, for up to {clock(longest_s)}."
+        yield sentence(
+            f"{peak}. About {area_m2:,.0f} m² went above the limit of {limit:g}, for up to {clock(longest_s)}."
         )
     else:
         yield tag("p", f"{peak}, which is within the limit of {limit:g}.")
     if len(jams):
-        columns = ("rank", "street", "exit", "level", "delay_s", "from_s", "to_s", "peak_density")
+        columns = ("rank", "street", "near", "exit", "level", "delay_s", "from_s", "to_s", "peak_density")
         rows = [
             (
                 str(rank),
-                _place(street, exit, level),
+                _place(street, near, exit, level),
                 amount(delay_s / 60, 1),
                 clock(from_s),
                 clock(to_s),
                 amount(most, 1),
             )
-            for rank, street, exit, level, delay_s, from_s, to_s, most in zip(*map(jams.column, columns))
+            for rank, street, near, exit, level, delay_s, from_s, to_s, most in zip(*map(jams.column, columns))
         ]
         yield table(["Jam", "Where", "Minutes lost by all", "From", "Until", "Persons/m²"], rows, range(2, 6))
     count = f"These are the worst {len(jams)} of {len(findings.jams):,}. " if len(findings.jams) > len(jams) else ""
@@ -146,8 +153,12 @@ def _jams(findings: Findings, credit: str) -> Iterator[Element]:
     )
 
 
-def _place(street: str, exit: str, level: int) -> str:
-    words = [street, f"at exit '{exit}'" if exit else "", f"on level {level}" if level else ""]
+def _place(street: str, near: str, exit: str, level: int) -> str:
+    words = [
+        street or (near and f"An unnamed way near {near}"),
+        f"at exit '{exit}'" if exit else "",
+        f"on level {level}" if level else "",
+    ]
     return ", ".join(filter(None, words)) or "See the map"
 
 

@@ -1,0 +1,1 @@
+"""Scenarios: read from a table, each run with several seeds, and compared."""

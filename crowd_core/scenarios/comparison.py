@@ -1,0 +1,136 @@
+"""Means with their 95% intervals, and whether a scenario differs from the first by more than chance.
+
+Scenarios share their seeds, so each run is set against the first scenario's run of the same number: a paired t test.
+A mean is empty if any run lacks the value, so that a time which some runs never reached does not look quick.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ..arrays import Array
+from ..features import Features
+from ..measures.headline import clock
+from .scenario import Scenario, Trial
+
+CONFIDENCE = 0.95
+MEASURES = {
+    "left": "Left behind",
+    "late": "Not out by the target",
+    "t50": "Half are out",
+    "t90": "90% are out",
+    "t100": "All are out",
+    "last": "The last who gets out",
+}
+COUNTS = ("left", "late")
+LEAST_CHANGE_S = 0.5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    margin: float  # half the interval; NaN from a single run
+    worst: float
+
+    @classmethod
+    def of(cls, values: Array) -> Estimate:
+        if (count := len(values)) < 2:
+            return cls(only := float(values[0]) if count else np.nan, np.nan, only)
+        margin = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * values.std(ddof=1) / np.sqrt(count)
+        return cls(float(values.mean()), float(margin), float(values.max()))
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One scenario's results. `first` is None for the first scenario itself."""
+
+    scenario: Scenario
+    trials: Sequence[Trial]
+    first: Standing | None
+
+    @property
+    def done(self) -> list[Trial]:
+        return [trial for trial in self.trials if not trial.problem]
+
+    def estimate(self, key: str) -> Estimate:
+        return Estimate.of(np.array([trial.measures[key] for trial in self.done], float))
+
+    def change(self, key: str) -> Estimate:
+        return Estimate.of(np.array([own.measures[key] - other.measures[key] for own, other in self._pairs()], float))
+
+    def differs(self, key: str) -> bool:
+        change = self.change(key)
+        return bool(abs(change.mean) > np.maximum(change.margin, 0 if key in COUNTS else LEAST_CHANGE_S))
+
+    @property
+    def is_within_noise(self) -> bool | None:
+        return None if len(self._pairs()) < 2 else not self._differences()
+
+    @property
+    def verdict(self) -> str:
+        failed = len(self.trials) - len(self.done)
+        if not self.done:
+            return f"Every run failed. {self.trials[0].problem}"
+        if self.first is None:
+            words = "The others are compared with this one."
+        elif self.is_within_noise is None:
+            words = "Too few runs of this and of the first scenario to tell a difference from noise."
+        else:
+            found = "; ".join(self._differences())
+            words = f"{found[:1].upper()}{found[1:]}." if found else "The difference is within the noise."
+        return words + (f" {failed} of {len(self.trials)} runs failed, and are not counted." if failed else "")
+
+    def _pairs(self) -> list[tuple[Trial, Trial]]:
+        pairs = zip(self.trials, self.first.trials if self.first else ())
+        return [(own, other) for own, other in pairs if not own.problem and not other.problem]
+
+    def _differences(self) -> list[str]:
+        assert self.first is not None
+        found, more_left = [], self.change("left").mean
+        if self.differs("left"):
+            count = f"{abs(more_left):,.1f}".removesuffix(".0")
+            found.append(f"{count} {'more' if more_left > 0 else 'fewer'} left behind")
+        for key, words in (("t50", "half are out"), ("t90", "90% are out"), ("last", "the last is out")):
+            change_s = self.change(key).mean
+            # Whoever is left behind has no time, so losing the slowest would pass for a gain.
+            if self.differs(key) and not (key == "last" and change_s * more_left < 0):
+                found.append(f"{words} {clock(round(abs(change_s)))} {'later' if change_s > 0 else 'sooner'}")
+        return found
+
+
+def compare(scenarios: Sequence[Scenario], trials: Sequence[Sequence[Trial]]) -> list[Standing]:
+    first = Standing(scenarios[0], trials[0], None)
+    return [first, *(Standing(*pair, first) for pair in zip(scenarios[1:], trials[1:]))]
+
+
+def comparison_table(standings: Sequence[Standing]) -> Features:
+    rows = []
+    for standing in standings:
+        row = {
+            "scenario": standing.scenario.name,
+            "verdict": standing.verdict,
+            "within_noise": standing.is_within_noise,
+            "runs": len(standing.done),
+            "failed": len(standing.trials) - len(standing.done),
+            **{key: round(standing.estimate(key).mean, 2) for key in ("people", "evacuated", "caught")},
+        }
+        for key in MEASURES:
+            own, change = standing.estimate(key), standing.change(key)
+            low, high = np.maximum(own.mean - own.margin, 0), own.mean + own.margin
+            numbers = np.round([own.mean, low, high, own.worst, change.mean, change.margin], 2).tolist()
+            row.update(zip((key + end for end in ("", "_low", "_high", "_worst", "_change", "_noise")), numbers))
+        rows.append(row)
+    return Features.of_rows(rows, "comparison")
+
+
+def trial_table(standings: Sequence[Standing]) -> Features:
+    rows = [
+        {"scenario": standing.scenario.name, "seed": trial.seed, **trial.measures, "problem": trial.problem}
+        for standing in standings
+        for trial in standing.trials
+    ]
+    return Features.of_rows(rows, "runs")

@@ -1,0 +1,45 @@
+"""A cell of the scenario table that names exits, closures or obstacles."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..features import Features
+
+NAMING_FIELDS = ("layout", "name", "street")
+NAMES_LISTED = 30
+
+
+def labels_of(layer: Features) -> Array:
+    """What each feature answers to, (labels, features): its naming fields and its layer's name."""
+    return np.array([*map(layer.texts, NAMING_FIELDS), np.full(len(layer), layer.name, object)])
+
+
+def picked(table: Features, row: int, column: str, labels: Array) -> Array:
+    """Which features a cell names, in any letter case. `all` and `none` are names too."""
+    folded = np.char.lower(labels.astype(str))
+    known = {"all", "none", *folded.ravel().tolist()}
+    words = listed(table.texts(column)[row].lower(), known)
+    for word in sorted(set(words) - known)[:1]:
+        names = [name for name in dict.fromkeys(labels.ravel()) if name]
+        choice = ", ".join(names[:NAMES_LISTED]) + (", ..." if len(names) > NAMES_LISTED else "")
+        remedy = f"Choose from: {choice}." if names else "Give a layer that has it."
+        raise InputError(f"{table.label(row, 'Row')} has '{word}' under '{column}', but nothing is named so. {remedy}")
+    return np.asarray(np.isin(folded, words).any(axis=0) | ("all" in words and "all" not in folded))
+
+
+def listed(cell: str, known: Sequence[str] | set[str] = ()) -> list[str]:
+    """Names parted by `|`, `;` or `,`. A known name may hold one of those itself."""
+    words = [cell.strip()]
+    for mark in "|;,":
+        words = [part.strip() for word in words for part in ([word] if word in known else word.split(mark))]
+    return [word for word in words if word]
+
+
+def column_key(heading: str) -> str:
+    return re.sub(r"[\s-]+", "_", heading.strip().lower())

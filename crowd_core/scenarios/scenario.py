@@ -1,0 +1,117 @@
+"""One scenario, and one run of it. Both are plain data, so that they can travel to another machine."""
+
+from __future__ import annotations
+
+import threading
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from uuid import uuid4
+
+import numpy as np
+
+from ..arrays import Array
+from ..city.exits import Exits, place_exits
+from ..city.scene import with_obstacles
+from ..city.walkable import Walkable
+from ..events.events import NO_EVENTS, Events
+from ..features import Features
+from ..feedback import Feedback
+from ..measures.event_words import what_events_did
+from ..measures.headline import assumptions
+from ..people.groups import Grouping
+from ..people.placement import place_people
+from ..routes.topology import Topology, build_topology, read_topology
+from ..run.evacuate import evacuate
+from ..run.result import EVACUATED, STATUSES, Result
+from ..run.settings import Settings
+
+CURVE_POINTS = 1_000
+
+
+@dataclass(frozen=True)
+class Place:
+    """Scenarios that share one build its topology once for each worker."""
+
+    scene: Features
+    exits: Features | None = None
+    zone: Features | None = None
+    obstacles: Features | None = None
+    edges: Features | None = None  # of a topology that was built before
+    key: str = field(default_factory=lambda: uuid4().hex, init=False)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    place: Place
+    people: Features | int
+    settings: Settings = field(default_factory=Settings)
+    events: Events = NO_EVENTS
+    grouping: Grouping | None = None
+    closed_exits: tuple[str, ...] = ()
+    target_time_s: float | None = None
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a comparison keeps of a run. A time that was never reached is NaN."""
+
+    seed: int
+    problem: str = ""  # why it failed; all else is then empty
+    measures: dict[str, float] = field(default_factory=dict)
+    curve: Array = field(default_factory=lambda: np.empty((2, 0)))  # times, and the share that is out by each
+    notes: tuple[str, ...] = ()  # what the times rest on
+    warnings: tuple[str, ...] = ()
+
+
+_worker = threading.local()
+
+
+def run_trial(scenario: Scenario, seed: int, stop: threading.Event | None = None) -> Trial:
+    warnings: list[str] = []
+    feedback = Feedback(warn=warnings.append, is_cancelled=stop.is_set if stop else lambda: False)
+    # GEOS builds a shape's index on first use, without a lock. So no two threads share a shape.
+    people, events = deepcopy((scenario.people, scenario.events))
+    with np.errstate(all="ignore"):
+        topology, exits, zone = _built(scenario.place, feedback)
+        exits = replace(exits, close_s=np.where(np.isin(exits.names, scenario.closed_exits), 0, exits.close_s))
+        if not isinstance(people, Features):
+            grouping = scenario.grouping
+            people = place_people(topology.walkable, people, zone=zone, seed=seed, grouping=grouping, feedback=feedback)
+        result = evacuate(topology, people, exits, replace(scenario.settings, seed=seed), None, feedback, events)
+        measures = _measures(result, scenario.target_time_s)
+        notes = [assumptions(result), *([f"With seed {seed}: {what_events_did(result)}"] if result.has_events else [])]
+        return Trial(seed, "", measures, _curve(result), tuple(notes), tuple(warnings))
+
+
+def _built(place: Place, feedback: Feedback) -> tuple[Topology, Exits, Features | None]:
+    if getattr(_worker, "key", None) != place.key:
+        own = deepcopy(place)
+        walkable = Walkable(own.scene if own.obstacles is None else with_obstacles(own.scene, own.obstacles), feedback)
+        exits = place_exits(walkable, own.exits, own.zone, feedback)
+        if own.edges is None:
+            topology = build_topology(walkable, feedback=feedback)
+        else:
+            topology = read_topology(walkable, own.edges, feedback)
+        _worker.key, _worker.built = place.key, (topology, exits, own.zone)
+    return _worker.built
+
+
+def _measures(result: Result, target_time_s: float | None) -> dict[str, float]:
+    people, out = len(result.status), result.count(EVACUATED)
+    times_s = {f"t{percent}": result.time_to_clear_s(percent / 100) for percent in (50, 90, 100)}
+    return {
+        "people": people,
+        **{status: result.count(status) for status in STATUSES},
+        "left": people - out,
+        **{key: np.nan if time_s is None else time_s for key, time_s in times_s.items()},
+        "last": float(np.nanmax(result.arrive_s)) if out else np.nan,
+        "late": int(result.is_late(target_time_s).sum()) if target_time_s else np.nan,
+    }
+
+
+def _curve(result: Result) -> Array:
+    out = result.count(EVACUATED)
+    ranks = np.unique(np.linspace(1, out, min(out, CURVE_POINTS)).round().astype(int))
+    return np.array([np.sort(result.arrive_s)[ranks - 1], ranks / len(result.status)])
