@@ -82,6 +82,8 @@ class Standing:
         else:
             found = "; ".join(self._differences())
             words = f"{found[:1].upper()}{found[1:]}." if found else "The difference is within the noise."
+        if not self.differs("left") and (most := self.change("left").worst) > 0:
+            words += f" In one run {most:,.0f} more were left behind."
         return words + (f" {failed} of {len(self.trials)} runs failed, and are not counted." if failed else "")
 
     def _pairs(self) -> list[tuple[Trial, Trial]]:

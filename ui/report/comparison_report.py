@@ -108,7 +108,9 @@ def _scenarios(standings: Sequence[Standing]) -> Iterator[Element]:
     yield table(["Scenario", "Its row of the table", "Seeds"], rows, [2])
     said: dict[str, list[str]] = {}
     for standing in standings:
-        for words in dict.fromkeys(chain(*(it.notes for it in standing.done[:1]), *(it.warnings for it in standing.done))):
+        for words in dict.fromkeys(
+            chain(*(it.notes for it in standing.done[:1]), *(it.warnings for it in standing.done))
+        ):
             said.setdefault(words, []).append(standing.scenario.name)
     for words, names in said.items():
         yield sentence(words if len(names) == len(standings) else f"{', '.join(names)}: {words}")

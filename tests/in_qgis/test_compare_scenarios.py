@@ -1,0 +1,151 @@
+"""Compare scenarios, on a corridor with a way out at each end and a walker at 2 m/s."""
+
+import pytest
+from qgis.core import QgsProcessingException
+from shapely import box
+
+from tests.in_qgis.layers import Log, memory, opened, rows, run
+from tests.in_qgis.pages import MARKUP, Page
+
+CLEAN = "scenario,speed_mean,closed_exits,model\nas built,,,\nslow,1.25,,Boids\nno west,,West,\n"
+AS_SAVED = {
+    "semicolons": "scenario;speed_mean;closed_exits;model\r\nas built;;;\r\nslow;1,25;;Boids\r\nno west;;West;\r\n",
+    "case": "\ufeff Scenario ,Speed Mean,CLOSED_EXITS,Model\nas built,,,rvo\nslow, 1.25 ,,1\nno west,,WEST,0\n",
+    "title": "Fair 2030;;;;\n;;;;\nname;speed_mean;closed_exits;model;\n"
+    "as built;;;;\n;;;;\nslow;1,25;;Boids;\n\nno west;;West;;\n",
+}
+
+
+def street():
+    """The walker is 10 m from the west exit, and 28 m from the east one."""
+    return {
+        "SCENE": memory("Polygon", box(0, 0, 40, 3).wkt),
+        "EXITS": memory(
+            "LineString", "LINESTRING(1 0, 1 3)", "LINESTRING(39 0, 39 3)", Name=["West", "East, by the well"]
+        ),
+        "PEOPLE": memory("Point", "POINT(11 1.5)"),
+        "SPEED_MEAN": 2,
+        "SPEED_SD": 0,
+        "RUNS": 2,
+    }
+
+
+@pytest.fixture
+def compare(tmp_path):
+    def call(text, log=None, **parameters):
+        (path := tmp_path / "scenarios.csv").write_bytes(text.encode())
+        return run(
+            "comparescenarios", log, **{**street(), "SCENARIOS": str(path), "OUTPUT": "TEMPORARY_OUTPUT", **parameters}
+        )
+
+    return call
+
+
+def whole(source):
+    return rows(source, *opened(source).fields().names())
+
+
+def times(found):
+    return dict(rows(found["OUTPUT"], "scenario", "t100"))
+
+
+def test_each_row_changes_what_it_names(compare):
+    found = compare(CLEAN)
+    assert times(found) == pytest.approx({"as built": 5, "slow": 8, "no west": 14}, abs=0.6)
+    assert "'no west': Half are out 9 s later" in found["HEADLINE"]
+
+
+@pytest.mark.parametrize("kind", AS_SAVED)
+def test_a_table_from_a_spreadsheet_reads_like_a_clean_one(compare, kind):
+    assert whole(compare(AS_SAVED[kind], RUNS=1)["OUTPUT"]) == whole(compare(CLEAN, RUNS=1)["OUTPUT"])
+
+
+def test_closures_layouts_and_exits_apply_only_where_they_are_named(compare):
+    text = "scenario,closures,obstacles,exits\n"
+    text += 'open,,,\nworks,Works,,\nfair,,B,\neast,,,"East, by the well"\nboth,all,a|b,\n'
+    closures = memory("Polygon", box(5, -1, 6, 4).wkt, Name=["works"])
+    stalls = memory("Polygon", box(20, -1, 22, 4).wkt, box(3, -1, 4, 4).wkt, layout=["A", "B"])
+    found = compare(text, CLOSURES=closures, OBSTACLES=[stalls])
+    assert times(found) == pytest.approx({"open": 5, "works": 14, "fair": 14, "east": 14, "both": None}, abs=0.6)
+    assert rows(found["OUTPUT"], "verdict")[-1] == ("1 more left behind.",)
+
+
+def test_a_hazard_can_be_switched_by_name(compare):
+    flood = memory(
+        "Polygon", box(-5, -5, 45, 8).wkt, box(-5, -5, 45, 8).wkt, Name=["early", "late"], arrival_s=[2.0, 60.0]
+    )
+    found = compare("scenario,hazard_areas,target_time\ndry,,4\nearly,early,\nlate,late,6\n", HAZARD_AREAS=flood)
+    assert rows(found["OUTPUT"], "caught", "late") == [(0, 1), (1, None), (0, 0)]
+
+
+def test_a_run_of_the_ensemble_is_the_single_run_of_its_seed(compare):
+    crowd = {"PEOPLE": None, "SPEED_SD": 0.2}
+    found = compare("count,seed\n5,\n20,7\n", **crowd, EACH_RUN="TEMPORARY_OUTPUT")
+    alone = run("runevacuation", **{**street(), **crowd}, COUNT=20, SEED=8)
+    each = rows(found["EACH_RUN"], "seed", "people", "t90")
+    assert [(seed, people) for seed, people, _ in each] == [(1, 5), (2, 5), (7, 20), (8, 20)]
+    assert each[3][2] == alone["T90"] != each[2][2]
+
+
+def test_a_failed_run_is_reported_and_the_rest_are_kept_and_names_stay_text(compare, tmp_path):
+    text, log = 'scenario,obstacles\n=1+1,\n"{}",stall\n'.format(MARKUP.replace('"', '""')), Log()
+    files = {"OUTPUT": str(tmp_path / "table.csv"), "REPORT": str(tmp_path / "report.html")}
+    found = compare(text, log, OBSTACLES=[memory("Polygon", box(-20, -1, 20, 4).wkt, name="stall")], **files)
+    assert rows(found["OUTPUT"], "scenario", "runs", "failed") == [("'=1+1", "2", "0"), (MARKUP, "0", "2")]
+    assert found["FAILED"] == len(log.warnings) == 2
+    page = Page(found["REPORT"])
+    assert page.stands_alone
+    assert f"{MARKUP}Failed with seed 1, 2: Exit 1 of layer 'drawn' is 19 m from" in page.text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("scenario,speed\na,1\n", "values under 'speed'"),
+        ("Our scenarios\nscenario;speed_mean\na;1,2\n", "no row of headings"),
+        ("scenario,model\n", "has 0 scenarios"),
+        ("scenario,model\na,\na,1\n", "a second scenario 'a'"),
+        ("scenario,delay,Delay\na,1,2\n", "two columns 'delay'"),
+        ("scenario,model\na,ants\n", "'ants' in field 'model'"),
+        ("scenario,exits\na,North\n", "'north' under 'exits'.*Choose from: West, East"),
+        ("scenario,closures\na,works\n", "'works' under 'closures'.*Give a layer"),
+        ("scenario,hazard\na,yes\n", "HAZARD is empty"),
+        ("scenario,speed_mean\na,\nb,40\n", "Scenario 'b' .* 'Mean walking speed' must be"),
+        ("scenario;seed\na;1.000\n", "no thousands separator"),
+        ("scenario;delay;speed_mean\na;1.200;1,3\n", "no thousands separator"),
+        ("scenario,count\na,10\n", "Scenario 'a' .* either a layer of people"),
+    ],
+)
+def test_a_table_that_is_in_doubt_is_refused_with_its_cause(compare, text, message):
+    with pytest.raises(QgsProcessingException, match=message):
+        compare(text)
+
+
+def test_cancelling_stops_the_runs_and_leaves_no_file(compare, tmp_path):
+    log = Log()
+    log.progressChanged.connect(lambda percent: percent > 2 and log.cancel())
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        compare(CLEAN, log, RUNS=30, REPORT=str(tmp_path / "report.html"))
+    assert [path.name for path in tmp_path.iterdir()] == ["scenarios.csv"]
+
+
+def test_dask_and_local_runs_give_the_same_table(compare):
+    from distributed import LocalCluster
+
+    crowd = {"PEOPLE": None, "COUNT": 30, "SPEED_SD": 0.2, "EACH_RUN": "TEMPORARY_OUTPUT"}
+    local = compare(CLEAN, **crowd)
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        remote = compare(CLEAN, **crowd, SCHEDULER=cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks == 6
+    assert remote["FAILED"] == 0
+    assert [whole(remote[name]) for name in ("OUTPUT", "EACH_RUN")] == [
+        whole(local[name]) for name in ("OUTPUT", "EACH_RUN")
+    ]
+
+
+def test_a_scheduler_with_no_workers_is_refused(compare):
+    from distributed import LocalCluster
+
+    cluster = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with cluster, pytest.raises(QgsProcessingException, match="has no workers"):
+        compare(CLEAN, SCHEDULER=cluster.scheduler_address)
