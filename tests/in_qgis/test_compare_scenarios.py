@@ -1,6 +1,7 @@
 """Compare scenarios, on a corridor with a way out at each end and a walker at 2 m/s."""
 
 import pytest
+from osgeo import gdal
 from qgis.core import QgsProcessingException
 from shapely import box
 
@@ -60,6 +61,13 @@ def test_a_table_from_a_spreadsheet_reads_like_a_clean_one(compare, kind):
     assert whole(compare(AS_SAVED[kind], RUNS=1)["OUTPUT"]) == whole(compare(CLEAN, RUNS=1)["OUTPUT"])
 
 
+def test_a_workbook_with_a_title_reads_like_a_clean_table(compare, tmp_path):
+    (tmp_path / "fair.csv").write_text(AS_SAVED["title"])
+    gdal.VectorTranslate(str(tmp_path / "fair.xlsx"), str(tmp_path / "fair.csv"), format="XLSX")
+    found = compare(CLEAN, SCENARIOS=str(tmp_path / "fair.xlsx"), RUNS=1)
+    assert whole(found["OUTPUT"]) == whole(compare(CLEAN, RUNS=1)["OUTPUT"])
+
+
 def test_closures_layouts_and_exits_apply_only_where_they_are_named(compare):
     text = "scenario,closures,obstacles,exits\n"
     text += 'open,,,\nworks,Works,,\nfair,,B,\neast,,,"East, by the well"\nboth,all,a|b,\n'
@@ -102,7 +110,9 @@ def test_a_failed_run_is_reported_and_the_rest_are_kept_and_names_stay_text(comp
     ("text", "message"),
     [
         ("scenario,speed\na,1\n", "values under 'speed'"),
-        ("Our scenarios\nscenario;speed_mean\na;1,2\n", "no row of headings"),
+        ("Our scenarios\nscenario;speed_mean\na;1,2\n", "delete any title"),
+        ("Fair, 2030\nscenario,delay,speed_mean\na,1,1\n", "delete any title"),
+        ("sep=;\nscenario;delay;speed_mean\na;1;1\n", "delete any title"),
         ("scenario,model\n", "has 0 scenarios"),
         ("scenario,model\na,\na,1\n", "a second scenario 'a'"),
         ("scenario,delay,Delay\na,1,2\n", "two columns 'delay'"),

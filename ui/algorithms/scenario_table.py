@@ -22,7 +22,7 @@ from .run_evacuation import read_head_count
 from .run_parameters import read_grouping, read_settings
 
 MOST_ROWS = 1_000
-NAMES, NOTES = ("scenario", "name"), ("note", "notes", "comment", "description", "fid", "id")
+NAMES, NOTES = ("scenario", "name"), ("note", "notes", "comment", "comments", "remarks", "description", "fid", "id")
 EXITS, LAYERS = ("exits", "closed_exits"), ("closures", "hazard_areas", "obstacles")
 RASTERS = {"hazard": "hazard", "dem": "terrain"}  # a column, and the part of the events that it switches
 NO, YES = ("no", "false", "0", "off"), ("yes", "true", "1", "on")
@@ -76,9 +76,9 @@ def _read_table(job: Job, parameters: list[str]) -> Features:
     raw, known = job.attributes("SCENARIOS"), {*NAMES, *EXITS, *LAYERS, *RASTERS, *parameters}
     found = [[column_key(text) for text in heading] for heading in headings(raw)]
     first = int(np.argmax([len(known.intersection(keys)) for keys in found]))
-    if not known.intersection(found[first]):
+    if not known.intersection(found[first]) or _may_lack_columns(found, first):
         raise InputError(
-            f"Layer '{raw.name}' has no row of headings such as 'scenario', 'count' or 'closures'. Put them in the "
+            f"Layer '{raw.name}' does not begin with a row of headings such as 'scenario', 'count' or 'closures'. Put them in the "
             "first row, each in a cell of its own, and delete any title above them."
         )
     body = under_heading(raw, first, list(raw.fields))
@@ -99,6 +99,13 @@ def _read_table(job: Job, parameters: list[str]) -> Features:
         heading: values for heading, values in zip(found[first], body.fields.values()) if heading in {*known, *NOTES}
     }
     return replace(body, fields=kept)
+
+
+def _may_lack_columns(found: list[list[str]], first: int) -> bool:
+    """GDAL cuts each row of a CSV file to the width of the top one. A spreadsheet pads a title to the table's width."""
+    is_blank = re.compile(r"(field_?\d+)?").fullmatch
+    top = int(all(map(is_blank, found[0])))  # GDAL numbers the fields if the top row looks like data
+    return first > top and (not is_blank(found[top][-1]) or found[top][0].startswith("sep="))
 
 
 def _names(table: Features) -> list[str]:
