@@ -113,6 +113,7 @@ def test_a_failed_run_is_reported_and_the_rest_are_kept_and_names_stay_text(comp
         ("Our scenarios\nscenario;speed_mean\na;1,2\n", "delete any title"),
         ("Fair, 2030\nscenario,delay,speed_mean\na,1,1\n", "delete any title"),
         ("sep=;\nscenario;delay;speed_mean\na;1;1\n", "delete any title"),
+        ("delay\n1\n2\n", "at least two columns"),
         ("scenario,model\n", "has 0 scenarios"),
         ("scenario,model\na,\na,1\n", "a second scenario 'a'"),
         ("scenario,delay,Delay\na,1,2\n", "two columns 'delay'"),

@@ -28,16 +28,16 @@ from .styles import Look
 
 LEFT_BEHIND = styles.LEFT_BEHIND["unreachable"]
 TIME_COLOURS = ["#f0f9e8", "#ccebc5", "#a8ddb5", "#7bccc4", "#4eb3d3", "#2b8cbe", "#08589e"]
-DELAY_CLASSES_S = {5: "#dfe2e6", 15: "#fee090", 60: "#fdae61", 180: "#e8462f", 10**9: "#7a0019"}
+DELAY_CLASSES_S = {5: "#c3dcee", 15: "#fee090", 60: "#fdae61", 180: "#e8462f", 10**9: "#7a0019"}
 NUMBERED_JAMS = 20
 
 
 def clearing(latest_s: float) -> Look:
-    """Its classes are round times that reach the last arrival."""
+    """Its classes are round times that reach the last arrival. The streets show through."""
     ends_s = time_ticks_s(latest_s, len(TIME_COLOURS))
     colours = np.array(TIME_COLOURS)[np.linspace(0, len(TIME_COLOURS) - 1, len(ends_s) - 1).round().astype(int)]
     classes = [
-        (f"Clear by {clock(high)}", f'"clear_s" > {low or -1} AND "clear_s" <= {high}', str(colour))
+        (f"Clear by {clock(high)}", f'"clear_s" > {low or -1} AND "clear_s" <= {high}', f"#c0{colour[1:]}")
         for low, high, colour in zip(ends_s, ends_s[1:], colours)
     ]
     return Look(ogr.wkbPolygon, partial(filled, [*classes, ("Some left behind", '"left" > 0', LEFT_BEHIND)]), 2)
