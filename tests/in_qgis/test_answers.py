@@ -14,6 +14,7 @@ from qgis.core import (
     QgsProject,
     QgsRasterLayer,
     QgsRenderContext,
+    QgsVectorLayer,
 )
 
 from tests.in_qgis.layers import Log, corridor, files_in, memory, opened, reprojected, rows, run
@@ -88,13 +89,25 @@ def test_the_report_says_it_all_and_names_stay_text(funnel):
 
 
 def test_the_command_in_the_report_repeats_the_run_in_the_real_program(host, town, tmp_path):
-    first = run("evacuatemap", MAP=town, COUNT=20, SEED=7, MODEL=1, SPEED_MEAN=2, REPORT=str(tmp_path / "first.html"))
+    settings = {"SEED": 7, "MODEL": 1, "PROFILES": ["runner", 70, 2.2, 0.1, "adult", 30, "", ""], "SPEED_MEAN": 2}
+    settings["EXTENT"] = opened(run("loadmap", MAP=town, ZONE="TEMPORARY_OUTPUT")["ZONE"]).extent().buffered(-20)
+    first = run("evacuatemap", MAP=town, COUNT=20, REPORT=str(tmp_path / "first.html"), **settings)
     text = Page(first["REPORT"]).text
     assert "© OpenStreetMap contributors" in text
     words = shlex.split(text[text.index("qgis_process run") : text.index("Crowd Evacuation 0.")])
     again = host.process(words[2], **dict(word.split("=", 1) for word in words[4:]), **all_answers(tmp_path))
     assert first["HEADLINE"] in again.stdout
     assert again.returncode == 0
+
+
+def test_a_password_in_a_layers_source_stays_out_of_the_report(tmp_path):
+    (tmp_path / "people.csv").write_text("x,y\n500035,5400001\n")
+    uri = f"file://{tmp_path}/people.csv?xField=x&yField=y&crs=EPSG:32632&password=sesame"
+    people = QgsVectorLayer(uri, "people", "delimitedtext")
+    text = Page(run("runevacuation", **corridor(), PEOPLE=people, REPORT=str(tmp_path / "r.html"))["REPORT"]).text
+    assert "people.csv" in text
+    assert "sesame" in people.source()
+    assert "sesame" not in text
 
 
 def test_a_name_that_begins_like_a_formula_stays_text_in_a_csv_file(tmp_path):
