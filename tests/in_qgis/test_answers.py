@@ -13,6 +13,7 @@ from qgis.core import (
     QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsRasterLayer,
+    QgsReferencedRectangle,
     QgsRenderContext,
     QgsVectorLayer,
 )
@@ -90,7 +91,8 @@ def test_the_report_says_it_all_and_names_stay_text(funnel):
 
 def test_the_command_in_the_report_repeats_the_run_in_the_real_program(host, town, tmp_path):
     settings = {"SEED": 7, "MODEL": 1, "PROFILES": ["runner", 70, 2.2, 0.1, "adult", 30, "", ""], "SPEED_MEAN": 2}
-    settings["EXTENT"] = opened(run("loadmap", MAP=town, ZONE="TEMPORARY_OUTPUT")["ZONE"]).extent().buffered(-20)
+    zone = run("loadmap", MAP=town, ZONE="TEMPORARY_OUTPUT")["ZONE"]
+    settings["EXTENT"] = QgsReferencedRectangle(zone.extent().buffered(-20), zone.crs())
     first = run("evacuatemap", MAP=town, COUNT=20, REPORT=str(tmp_path / "first.html"), **settings)
     text = Page(first["REPORT"]).text
     assert "© OpenStreetMap contributors" in text

@@ -9,7 +9,7 @@ from tests.in_qgis.pages import Page
 from tests.shared_files import shared_file
 
 STUDY = Path(__file__).parents[2] / "docs" / "study.md"
-SMALLER = {"COUNT=3000": "COUNT=80 SPEED_MEAN=2.2 SPEED_SD=0 TIME_LIMIT=200", "RUNS=5": "RUNS=2"}
+SMALLER = {"COUNT=3000": "COUNT=80 SPEED_MEAN=2.2 SPEED_SD=0 TIME_LIMIT=150", "RUNS=5": "RUNS=2"}
 
 
 def test_closing_the_main_street_lengthens_the_way_out(host, tmp_path):
