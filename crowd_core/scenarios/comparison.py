@@ -27,6 +27,7 @@ MEASURES = {
     "last": "The last who gets out",
 }
 COUNTS = ("left", "late")
+HAPPENS = {"t50": "half are out", "t90": "90% are out", "last": "the last is out"}
 LEAST_CHANGE_S = 0.5
 
 
@@ -81,10 +82,22 @@ class Standing:
             words = "Too few runs of this and of the first scenario to tell a difference from noise."
         else:
             found = "; ".join(self._differences())
-            words = f"{found[:1].upper()}{found[1:]}." if found else "The difference is within the noise."
+            words = (
+                f"{found[:1].upper()}{found[1:]}." if found else f"The difference is within the noise{self._noise()}."
+            )
         if not self.differs("left") and (most := self.change("left").worst) > 0:
             words += f" In one run {most:,.0f} more were left behind."
         return words + (f" {failed} of {len(self.trials)} runs failed, and are not counted." if failed else "")
+
+    def _bulk(self) -> str:
+        """One time stands for most of the crowd: every further test is another chance of a false alarm."""
+        return "t50" if np.isnan(self.change("t90").mean) else "t90"
+
+    def _noise(self) -> str:
+        """How large a difference could hide in it, so that few runs never pass for proof of none."""
+        key = self._bulk()
+        margin_s = self.change(key).margin
+        return f", which is ± {clock(margin_s)} on the time until {HAPPENS[key]}" if margin_s >= LEAST_CHANGE_S else ""
 
     def _pairs(self) -> list[tuple[Trial, Trial]]:
         pairs = zip(self.trials, self.first.trials if self.first else ())
@@ -96,11 +109,11 @@ class Standing:
         if self.differs("left"):
             count = f"{abs(more_left):,.1f}".removesuffix(".0")
             found.append(f"{count} {'more' if more_left > 0 else 'fewer'} left behind")
-        for key, words in (("t50", "half are out"), ("t90", "90% are out"), ("last", "the last is out")):
+        for key in (self._bulk(), "last"):
             change_s = self.change(key).mean
             # Whoever is left behind has no time, so losing the slowest would pass for a gain.
             if self.differs(key) and not (key == "last" and change_s * more_left < 0):
-                found.append(f"{words} {clock(round(abs(change_s)))} {'later' if change_s > 0 else 'sooner'}")
+                found.append(f"{HAPPENS[key]} {clock(round(abs(change_s)))} {'later' if change_s > 0 else 'sooner'}")
         return found
 
 

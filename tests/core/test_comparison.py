@@ -40,6 +40,13 @@ def test_a_change_inside_its_interval_is_noise():
     assert (row["verdict"], row["within_noise"]) == ("The difference is within the noise.", True)
 
 
+def test_a_verdict_of_noise_says_how_large_the_noise_is():
+    first, second = runs([100] * 3), runs([100] * 3)
+    for trial, t90_s in zip(second, (5, 10, 15)):
+        trial.measures["t90"] = t90_s
+    assert second_row(first, second)["verdict"].endswith("noise, which is ± 13 s on the time until 90% are out.")
+
+
 def test_leaving_people_behind_never_looks_fast():
     row = second_row(runs([100, 100, 100]), runs([50, 51, 52], left=[5, 5, 6]))
     assert row["verdict"] == "5.3 more left behind."

@@ -53,7 +53,7 @@ def times(found):
 def test_each_row_changes_what_it_names(compare):
     found = compare(CLEAN)
     assert times(found) == pytest.approx({"as built": 5, "slow": 8, "no west": 14}, abs=0.6)
-    assert "'no west': Half are out 9 s later" in found["HEADLINE"]
+    assert "'no west': 90% are out 9 s later" in found["HEADLINE"]
 
 
 @pytest.mark.parametrize("kind", AS_SAVED)

@@ -83,8 +83,8 @@ def _read_table(job: Job, parameters: list[str]) -> Features:
     first = int(np.argmax([len(known.intersection(keys)) for keys in found]))
     if not known.intersection(found[first]) or _may_lack_columns(found, first):
         raise InputError(
-            f"Layer '{raw.name}' does not begin with a row of headings such as 'scenario', 'count' or 'closures'. Put them in the "
-            "first row, each in a cell of its own, and delete any title above them."
+            f"Layer '{raw.name}' does not begin with a row of headings such as 'scenario', 'count' or 'closures'. "
+            "Put them in the first row, each in a cell of its own, and delete any title above them."
         )
     body = under_heading(raw, first, list(raw.fields))
     filled = {key: heading for key, heading in zip(raw.fields, found[first]) if (body.texts(key) != "").any()}

@@ -80,7 +80,7 @@ def _figures(standings: Sequence[Standing]) -> Iterator[Element]:
             mean = "not reached" if key not in COUNTS and np.isnan(own.mean) else _with_margin(own, key)
             worst = amount(own.worst) if key in COUNTS else duration(own.worst)
             sign = "" if np.isnan(change.mean) else "−" if change.mean < 0 else "+"
-            judged = "" if np.isnan(change.margin) else "real" if standing.differs(key) else "noise"
+            judged = "" if np.isnan(change.margin) else "beyond noise" if standing.differs(key) else "within noise"
             title = None if number else tag("b", label)
             rows.append((title, standing.scenario.name, mean, worst, sign + _with_margin(change, key), judged))
     yield table(["", "Scenario", "Mean", "Worst run", "Change", ""], rows, range(2, 5))
