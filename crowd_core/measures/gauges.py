@@ -60,9 +60,10 @@ def measure_crowd(
     ground, readings = None if scene is None else usable(scene, (POLYGON,), feedback), []
     for number, gauge in enumerate(gauges):
         feedback.progress(number / len(gauges))
-        is_line = shapely.get_dimensions(gauge.shape) == LINE
-        reading = (_across if is_line else _within)(crowd, gauge, ground, frames, period_s, feedback)
-        readings.append(reading)
+        if shapely.get_dimensions(gauge.shape) == LINE:
+            readings.append(_across(crowd, gauge, ground, frames, period_s, feedback))
+        else:
+            readings.append(_within(crowd, gauge, ground, frames, feedback))
     return readings
 
 
@@ -171,14 +172,7 @@ def _warn_of_vanishing(crowd: Trajectories, gauge: _Gauge, crossers: Array, feed
         )
 
 
-def _within(
-    crowd: Trajectories,
-    gauge: _Gauge,
-    ground: Features | None,
-    frames: Array,
-    period_s: tuple[float, float],
-    feedback: Feedback,
-) -> Reading:
+def _within(crowd: Trajectories, gauge: _Gauge, ground: Features | None, frames: Array, feedback: Feedback) -> Reading:
     low, high = np.reshape(gauge.shape.bounds, (2, 2, 1))
     is_near = ((crowd.xy >= low) & (crowd.xy <= high)).all(axis=0) & gauge.sees(crowd.level)
     rows = np.flatnonzero(is_near & (crowd.frame >= frames[0]) & (crowd.frame <= frames[-1]))

@@ -73,11 +73,6 @@ def read_scenarios(job: Job, varying: Sequence[str]) -> list[Scenario]:
 
 
 def _read_table(job: Job, parameters: list[str]) -> Features:
-    if job.algorithm.parameterAsSource(job.parameters, "SCENARIOS", job.context) is None:
-        raise InputError(
-            f"The scenarios '{job.text('SCENARIOS')}' could not be opened. Check the path. "
-            "A CSV file needs at least two columns, such as 'scenario' and 'count'."
-        )
     raw, known = job.attributes("SCENARIOS"), {*NAMES, *EXITS, *LAYERS, *RASTERS, *parameters}
     found = [[column_key(text) for text in heading] for heading in headings(raw)]
     first = int(np.argmax([len(known.intersection(keys)) for keys in found]))
