@@ -11,12 +11,12 @@ import numpy as np
 from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtGui import QImage
-from qgis.PyQt.QtWidgets import QAction, QApplication
+from qgis.PyQt.QtWidgets import QAction, QApplication, QToolButton
 from qgis.utils import iface
 
 from tests.in_qgis.pictures import pixels
 
-PATIENCE_S = 40
+PATIENCE_S = 60
 
 
 def look(view, name, is_ready):
@@ -28,6 +28,7 @@ def look(view, name, is_ready):
         image = QApplication.primaryScreen().grabWindow(0, corner.x(), corner.y(), view.width(), view.height())
         image = image.toImage().convertToFormat(QImage.Format.Format_RGBX8888)
         picture = np.array(image.bits().asarray(image.sizeInBytes())).reshape(-1, image.width(), 4)[..., :3].astype(int)
+        picture[:100, -110:] = 255  # later versions draw coloured axes there
         if pixels(picture, "green").size and is_ready(picture) and np.array_equal(picture, before):
             break
         before = picture
@@ -52,7 +53,16 @@ def use_qgis():
     (view,) = (w for w in QApplication.allWidgets() if w.metaObject().className() == "QWindowContainer")
     view.window().setGeometry(0, 0, 1000, 700)
 
-    first = pixels((yield from look(view, "frame_2", has_crowd)), "blue")
+    picture = yield from look(view, "frame_2", has_crowd)
+    first = pixels(picture, "blue")
+    # A layer with no extent would blank the view as the camera tilts.
+    up, down = (button for button in view.window().findChildren(QToolButton) if button.toolTip().startswith("Tilt"))
+    for button in [down] * 20:
+        button.click()
+    yield from look(view, "tilted", lambda now: has_crowd(now) and not np.array_equal(now, picture))
+    for button in [up] * 20:
+        button.click()
+    yield from look(view, "upright", lambda now: np.array_equal(pixels(now, "blue"), first))
     canvas.temporalController().setCurrentFrameNumber(15)
     yield from look(view, "frame_15", lambda now: has_crowd(now) and not np.array_equal(pixels(now, "blue"), first))
     on_the_map = [layer.source() for layer in canvas.layers()]

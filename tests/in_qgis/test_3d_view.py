@@ -36,10 +36,9 @@ def test_the_3d_crowd_moves_with_the_controller_and_stands_where_the_frames_say(
     program = shutil.which("qgis.bin") or "qgis"
     options = ["--nologo", "--noversioncheck", "--profiles-path", host.profile.parents[1], "--code", "start.py"]
     subprocess.run(
-        ["xvfb-run", "-a", "-s", "-screen 0 1280x900x24", program, *options],
+        ["xvfb-run", "-a", "-s", "-screen 0 1280x900x24", "timeout", "-s", "KILL", "300", program, *options],
         env={**host.environment, "QT_QPA_PLATFORM": "xcb"},
         cwd=tmp_path,
-        timeout=300,
         check=True,
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from typing import Any
 
 from qgis._3d import QgsPhongMaterialSettings, QgsPoint3DSymbol, QgsRuleBased3DRenderer
@@ -11,7 +12,6 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsGeometry,
     QgsNullSymbolRenderer,
-    QgsPoint,
     QgsVectorLayer,
     QgsVectorLayerTemporalContext,
 )
@@ -29,6 +29,8 @@ PARTS = {
     "trunk": (TRUNK_M / 2, "Cylinder", {"radius": RADIUS_M, "length": TRUNK_M}),
     "head": (HEAD_M, "Sphere", {"radius": HEAD_RADIUS_M}),
 }
+WKB_POINT_Z = struct.Struct("<BIddd")
+CORNERS = 2
 FIELDS = "field=person:long&field=part:string&field=speed_class:integer"
 
 
@@ -43,6 +45,8 @@ class Figures:
         self._shown: tuple[str, str] | None = None
         self.layers = [_empty_layer(frames), _empty_layer(frames)]
         self._older, self._newer = self.layers
+        for layer in self.layers:
+            self._refill(layer, [])
 
     def advance(self, time_range: QgsDateTimeRange) -> bool:
         """Drop the older frame, and load the one that is current as the range begins. False if that is there."""
@@ -50,7 +54,8 @@ class Figures:
         context.setLayer(self._frames)
         test = self._frames.temporalProperties().createFilterString(context, self._timeline.frame_at(time_range))
         if self._shown == (wanted := (test, self._frames.subsetString())):
-            _refill(self._older, [])
+            if self._older.featureCount() > CORNERS:
+                self._refill(self._older, [])
             return False
         # With its time switched off, a layer has no one frame to show.
         seen = read_sightings(self._frames, QgsFeatureRequest().setFilterExpression(test or "false"), 0, Feedback())
@@ -60,9 +65,18 @@ class Figures:
             for person, kind, x, y, z_m in zip(*(column.tolist() for column in columns))
             for part, (middle_m, _, _) in PARTS.items()
         ]
-        _refill(self._older, features)
+        self._refill(self._older, features)
         self._older, self._newer, self._shown = self._newer, self._older, wanted
         return True
+
+    def _refill(self, layer: QgsVectorLayer, features: list[QgsFeature]) -> None:
+        """With two corners that are not drawn: a layer with no extent blanks the whole view once the camera moves."""
+        west, south, east, north = self._frames.extent().toRectF().getCoords()
+        corners = [_feature(x, y, 0, [None] * 3) for x, y in ((west, south), (east, north))]
+        layer.dataProvider().truncate()
+        layer.dataProvider().addFeatures(corners + features)
+        layer.updateExtents()
+        layer.trigger3DUpdate()
 
 
 def _empty_layer(frames: QgsVectorLayer) -> QgsVectorLayer:
@@ -73,17 +87,11 @@ def _empty_layer(frames: QgsVectorLayer) -> QgsVectorLayer:
     return layer
 
 
-def _refill(layer: QgsVectorLayer, features: list[QgsFeature]) -> None:
-    if features or layer.featureCount():
-        layer.dataProvider().truncate()
-        layer.dataProvider().addFeatures(features)
-        layer.updateExtents()
-        layer.trigger3DUpdate()
-
-
 def _feature(x: float, y: float, z: float, attributes: list[Any]) -> QgsFeature:
-    feature = QgsFeature()
-    feature.setGeometry(QgsGeometry(QgsPoint(x, y, z)))
+    """From WKB: the view's threads need Python's lock to read a QgsPoint made in Python, and QGIS can then hang."""
+    feature, geometry = QgsFeature(), QgsGeometry()
+    geometry.fromWkb(WKB_POINT_Z.pack(1, 1001, x, y, z))
+    feature.setGeometry(geometry)
     feature.setAttributes(attributes)
     return feature
 

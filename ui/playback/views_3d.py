@@ -57,7 +57,7 @@ class Views3d(QObject):
 
     def _stand_ins(self, layer: Any) -> list[Any]:
         """The layer itself, if it is not a run's frames."""
-        if not (timeline := Timeline.of(layer)):
+        if not (timeline := Timeline.of(layer)) or layer.featureCount() == 0:
             return [layer]
         if layer.id() not in self._figures:
             self._figures[layer.id()] = Figures(layer, timeline)
