@@ -23,11 +23,11 @@ class Barrier:
         start, end, _ = segments(shapely.segmentize(lines, PIECE_M))
         is_on_scene = shapely.intersects(walkable.area, straight_lines(start, end))
         self._walkable = walkable
-        self.walls, self._ground = Walls(start[:, is_on_scene], end[:, is_on_scene]), ground
+        self.walls, self.ground = Walls(start[:, is_on_scene], end[:, is_on_scene]), ground
         shapely.prepare(ground)
 
     def holds(self, atlas_xy: Array) -> Array:
-        return np.asarray(shapely.intersects_xy(self._ground, *atlas_xy))
+        return np.asarray(shapely.intersects_xy(self.ground, *atlas_xy))
 
     def is_clear(self, start: Array, end: Array, clearance_m: float) -> Array:
         """Whether each line may be walked from its start."""
@@ -35,10 +35,13 @@ class Barrier:
         is_clear = room_m >= clearance_m
         if len(rows := np.flatnonzero(~is_clear)):
             # It may have come down right beside someone, who must still be able to walk away.
-            gap_m = self.walls.tree.query_nearest(points(start[:, rows]), return_distance=True, all_matches=False)[1]
-            is_clear[rows] = room_m[rows] > 0.9 * gap_m
+            start_m, end_m = (
+                self.walls.tree.query_nearest(points(xy[:, rows]), return_distance=True, all_matches=False)[1]
+                for xy in (start, end)
+            )
+            is_clear[rows] = (room_m[rows] > 0.9 * start_m) & (end_m >= clearance_m)
             rows = rows[self.holds(start[:, rows])]
-            on_ground = shapely.intersection(straight_lines(start[:, rows], end[:, rows]), self._ground)
+            on_ground = shapely.intersection(straight_lines(start[:, rows], end[:, rows]), self.ground)
             is_clear[rows] = shapely.get_num_geometries(on_ground) <= 1
         return np.asarray(is_clear)
 

@@ -17,12 +17,26 @@ from ..city.walkable import Walkable, standing_room
 from ..errors import InputError
 from ..features import Features
 from ..feedback import Feedback
-from ..shapes import LINE, POINT, POLYGON, coordinates, grown, polygon_union, rings, single_parts, usable
+from ..shapes import (
+    LINE,
+    POINT,
+    POLYGON,
+    Shape,
+    coordinates,
+    grown,
+    multipolygon,
+    polygon_union,
+    rings,
+    single_parts,
+    usable,
+)
 from .barriers import Barrier
 from .placing import on_their_levels
 
 MOST_TIMES = 1_000
-KERB_M = 0.25  # a closed road takes in the slivers that are joined to it
+SLIVER_M = 0.5  # anyone who stepped off a closure into less than this would be wedged there
+PAVEMENT_M = 2.0
+OVERLAP_M = 0.01
 SURROUNDINGS_M = 2.0
 VERTEX_SPACING_M = 2.0
 
@@ -38,7 +52,7 @@ class Closures:
         return np.asarray((self.from_s < end_s) & (self.to_s > start_s))
 
     def barrier(self, is_closed: Array) -> Barrier:
-        ground = polygon_union(self.shapes[is_closed])
+        ground = _with_strips(self.walkable, polygon_union(self.shapes[is_closed]), SLIVER_M)
         return Barrier(self.walkable, rings(ground), ground)
 
     def places_alongside(self) -> Array:
@@ -60,7 +74,7 @@ def place_closures(walkable: Walkable, layer: Features | None, feedback: Feedbac
             f"The closures in '{layer.name}' change at {count:,} different times; the limit is {MOST_TIMES:,}. "
             "Round the times, or give something that spreads as hazard areas."
         )
-    polygons, level, is_fence = _as_polygons(walkable, drawn)
+    polygons, level, is_fence, is_road = _as_polygons(walkable, drawn)
     shapes, rows = on_their_levels(walkable, polygons, level)
     if not len(rows):
         raise InputError(
@@ -77,11 +91,14 @@ def place_closures(walkable: Walkable, layer: Features | None, feedback: Feedbac
             f"{len(leaky):,} closures do not reach from wall to wall, so people can walk round them. "
             f"The first: {drawn.label(leaky[0], 'Closure')}. To close a street, draw right across it."
         )
+    for row in np.flatnonzero(is_road[rows]):
+        feedback.unmeasured().progress(0)
+        shapes[row] = _with_strips(walkable, shapes[row], PAVEMENT_M)
     return Closures(walkable, shapes, from_s[rows], to_s[rows])
 
 
-def _as_polygons(walkable: Walkable, drawn: Features) -> tuple[Array, Array, Array]:
-    """World polygons, their levels, and which of them are fences. A road's centre line closes its whole width."""
+def _as_polygons(walkable: Walkable, drawn: Features) -> tuple[Array, Array, Array, Array]:
+    """World polygons, their levels, and which are fences, and which are roads, whose centre lines close their width."""
     shapes, level, dimension = drawn.shapes.copy(), tags.stated_levels(drawn), shapely.get_dimensions(drawn.shapes)
     spots = np.flatnonzero(dimension == POINT)
     for row, sheet in zip(spots, walkable.locate(shapes[spots], level[spots], SNAP_M)):
@@ -94,14 +111,28 @@ def _as_polygons(walkable: Walkable, drawn: Features) -> tuple[Array, Array, Arr
     roads = drawn.take(np.flatnonzero(is_road))
     width_m = tags.way_widths_m(roads, "width", tags.DEFAULT_WIDTH_M, None)[0]
     shapes[is_road], level[is_road] = (
-        grown(roads.shapes, width_m / 2 + KERB_M, cap_style="flat"),
+        grown(roads.shapes, width_m / 2, cap_style="flat"),
         tags.way_levels(roads),
     )
 
     fences = np.flatnonzero(shapely.get_dimensions(shapes) == LINE)
     width_m = np.where(dimension == LINE, drawn.lengths_m("width"), np.nan)[fences]
     shapes[fences] = obstacle_polygons(Features.of(shapes[fences], width=width_m)).shapes
-    return shapes, level, np.isin(np.arange(len(shapes)), fences)
+    return shapes, level, np.isin(np.arange(len(shapes)), fences), is_road
+
+
+def _with_strips(walkable: Walkable, closed: Shape, narrower_m: float) -> Shape:
+    """Closed ground in the atlas, with the narrow strips that it leaves beside it."""
+
+    def widened(shape: Shape, by_m: float) -> Shape:
+        return grown(np.full(1, shape), by_m, join_style="mitre", mitre_limit=2)[0]
+
+    free = multipolygon(multipolygon(walkable.area & widened(closed, 3 * narrower_m)) - closed)
+    roomy = widened(widened(free, -narrower_m / 2), narrower_m / 2 + OVERLAP_M)
+    strips = single_parts(multipolygon(free - roomy) & widened(closed, narrower_m), POLYGON)[0]
+    shapely.prepare(closed)
+    strips = grown(strips[shapely.dwithin(closed, strips, OVERLAP_M)], 2 * OVERLAP_M, join_style="mitre", mitre_limit=2)
+    return polygon_union(np.append(strips, closed))
 
 
 def _divide(walkable: Walkable, shapes: Array, is_wanted: Array, feedback: Feedback) -> Array:

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from ..arrays import Array
 from ..body import EDGE_CLEARANCE_M
 from ..events.barriers import Barrier, Sight
-from ..events.closures import Closures
+from ..events.closures import SLIVER_M, Closures
 from ..events.hazard import Hazard
 from ..shapes import straight_lines
 from .paths import Conditions, Network
@@ -47,7 +47,7 @@ class Obstructions:
         self._barriers["closures"] = barrier = closures.barrier(is_closed)
         edges, self._opens_s = self._barred_by(barrier), np.zeros(len(network.effort_m))
         reopens = np.flatnonzero(is_closed & np.isfinite(closures.to_s))
-        edge, which = shapely.STRtree(closures.shapes[reopens]).query(self._lines(edges), "dwithin", EDGE_CLEARANCE_M)
+        edge, which = shapely.STRtree(closures.shapes[reopens]).query(self._lines(edges), "dwithin", 2 * SLIVER_M)
         np.maximum.at(self._opens_s, edges[edge], closures.to_s[reopens[which]])
         lasting = closures.barrier(is_closed & np.isinf(closures.to_s)) if len(reopens) else barrier
         self._opens_s[self._barred_by(lasting) if len(reopens) else edges] = np.inf

@@ -100,6 +100,12 @@ def test_whoever_is_on_a_closure_walks_off_it_and_whoever_is_behind_it_is_left_t
     assert "1 with no way to an exit" in headline(run.result)
 
 
+@pytest.mark.parametrize("strip_m", [0.25, 0.33, 0.42, 0.55])
+def test_nobody_is_wedged_in_the_strip_that_a_closure_leaves_along_a_wall(strip_m):
+    people, closures = spots(42, 2, 46, 0.22, speed_mps=1.0), layer(box(38, strip_m, 52, 4))
+    assert simulate(CORRIDOR, people, layer(EAST), events={"closures": closures}).all_out
+
+
 def test_a_closed_street_is_left_by_its_nearer_end():
     result = simulate(LOOP, walker(16), layer(EAST), events={"closures": layer(box(14, -1, 46, 4))}).result
     assert result.distance_m[0] > 3 + 17 + 34 + 17 + 9
