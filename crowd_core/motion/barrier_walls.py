@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array, dot, norm, ragged_range
-from ..body import RADIUS_M
-from ..city.walkable import Walkable
+from ..body import RADIUS_M, SIGHT_CLEARANCE_M
 from ..events.barriers import Barrier
+from ..routes.routes import Routes
 from .segment_grid import NearSegments, SegmentGrid
 from .walkers import Walkers
 
@@ -16,27 +16,39 @@ OPPOSITE_COS = -0.8
 
 
 class BarrierWalls:
-    def __init__(self, walkable: Walkable, reach_m: float) -> None:
-        self._walkable, self._reach_m = walkable, reach_m
+    def __init__(self, routes: Routes, reach_m: float) -> None:
+        self._routes, self._reach_m = routes, reach_m
         self._grids: dict[Barrier, SegmentGrid] = {}
 
     def added_to(
         self, walls: NearSegments, barriers: tuple[Barrier, ...], walkers: Walkers, reach_m: Array
     ) -> NearSegments:
         """Someone who is on closed ground meets no wall on the way off it."""
-        walkable, parts = self._walkable, [walls]
+        walkable, parts = self._routes.walkable, [walls]
         self._grids = {
             one: self._grids.get(one) or SegmentGrid(walkable, one.walls.start, one.walls.end, self._reach_m)
             for one in barriers
         }
         for barrier, grid in self._grids.items():
             near = grid.near(walkers.xy, walkers.sheet, reach_m)
-            is_free = barrier.holds(walkable.atlas_xy(walkers.xy[:, near.walker], walkers.sheet[near.walker]))
             if barrier.ground is None:
                 is_free = _is_wedged(near, walls, walkers.xy)
+            else:
+                self._note_leavers(barrier, near.walker, walkers)
+                is_free = walkers.is_leaving[near.walker]
             parts.append(near.take(np.flatnonzero(~is_free & (norm(near.offsets(walkers.xy)) > ON_THE_LINE_M))))
         both = NearSegments(*(np.concatenate(each, axis=-1) for each in zip(*(vars(part).values() for part in parts))))
         return both.take(np.argsort(both.walker, kind="stable"))
+
+    def _note_leavers(self, closed: Barrier, at_edge: Array, walkers: Walkers) -> None:
+        """One has left closed ground only when the goal is in reach without it: not in a dead end beside it."""
+        rows = np.union1d(at_edge, np.flatnonzero(walkers.is_leaving))
+        xy = self._routes.walkable.atlas_xy(walkers.xy[:, rows], walkers.sheet[rows])
+        is_leaving = closed.holds(xy)
+        if len(off := np.flatnonzero(~is_leaving & walkers.is_leaving[rows])):
+            goal_xy = self._routes.atlas_xy[:, walkers.goal[rows[off]]]
+            is_leaving[off] = ~closed.is_clear(xy[:, off], goal_xy, SIGHT_CLEARANCE_M)
+        walkers.is_leaving[rows] = is_leaving
 
 
 def _is_wedged(front: NearSegments, walls: NearSegments, xy: Array) -> Array:

@@ -47,7 +47,7 @@ class Motion:
         self._steering, self._behaviour, self._review_s, self._rng = steering, behaviour, review_s, rng
         walkable = steering.routes.walkable
         self._wall_grid = SegmentGrid(walkable, walkable.walls.start, walkable.walls.end, RADIUS_M + top_mps * review_s)
-        self._barrier_walls = BarrierWalls(walkable, RADIUS_M + top_mps * review_s)
+        self._barrier_walls = BarrierWalls(steering.routes, RADIUS_M + top_mps * review_s)
         self._reviews = 0
 
     def review(self, walkers: Walkers) -> None:

@@ -26,6 +26,7 @@ class Walkers(Course):
     veer: Array  # the tangent of a turn to the left, away from oncoming people
     walked_m: Array
     is_out: Array  # counted at an exit; gone at the next review
+    is_leaving: Array  # on their way off closed ground
     is_held: Array  # at an exit, waiting their turn
 
     def __len__(self) -> int:

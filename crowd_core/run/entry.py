@@ -89,5 +89,6 @@ class Entry:
             veer=np.zeros_like(speed_mps),
             walked_m=np.zeros_like(speed_mps),
             is_out=np.zeros(len(people), bool),
+            is_leaving=np.zeros(len(people), bool),
             is_held=np.zeros(len(people), bool),
         )

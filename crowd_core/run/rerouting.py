@@ -23,14 +23,14 @@ def change_goals(result: Result, walkers: Walkers, rows: Array, goal: Array) -> 
     return np.asarray(longer_m)
 
 
-def needs_route(result: Result, people: Array, xy: Array, goal: Array, looks: bool) -> Array:
-    """Whose route no longer holds. `looks` also finds those who have a barrier between them and their goal."""
+def needs_route(result: Result, people: Array, xy: Array, goal: Array, looks: Array | bool) -> Array:
+    """Whose route no longer holds. Those who `looks` marks also look for a barrier on the way to their goal."""
     routes = result.routes
     if len(doubtful := people[routes.is_outdated[goal]]):
         wanted_trees(routes, result.crowd, doubtful)  # most find that their route is still the best
     is_needed = routes.is_outdated[goal]
-    if looks:
-        is_needed |= ~routes.sight.is_unbarred(xy, routes.atlas_xy[:, goal], SIGHT_CLEARANCE_M)
+    if len(rows := np.flatnonzero(looks & ~is_needed)):
+        is_needed[rows] = ~routes.sight.is_unbarred(xy[:, rows], routes.atlas_xy[:, goal[rows]], SIGHT_CLEARANCE_M)
     return np.asarray(is_needed)
 
 

@@ -16,7 +16,7 @@ from .first_goals import route_lengths_m
 from .gates import Gates
 from .progress import Progress
 from .rerouting import change_goals, needs_route, new_goals
-from .result import INSIDE, Result
+from .result import Result
 
 LOOK_ROUND_S = 3.0  # also the longest that routes lag behind a spreading hazard
 AT_BARRIER_M = 0.5
@@ -49,11 +49,13 @@ class WhatIf:
             if self._catching.off_the_scene(t_s + EPSILON_S):
                 self._entry.withdraw()
         waited = np.flatnonzero((routes.open_from_s[walkers.goal] > 0) & ~self._is_stranded[walkers.person])
-        has_changed = self._note_changes(t_s)
+        was_closed, has_changed = self._is_closed, self._note_changes(t_s)
         if looks := has_changed or t_s >= self._look_due_s:
             self._look_due_s = t_s + LOOK_ROUND_S
         progress.note_longer_routes(*self._before_setting_off(self._entry.due(t_s + EPSILON_S), looks, feedback))
-        rerouted = self._on_the_way(walkers, looks, has_changed, feedback)
+        if (was_closed != self._is_closed).any():
+            walkers.is_leaving[:] = False
+        rerouted = self._on_the_way(walkers, looks & ~walkers.is_leaving, has_changed, feedback)
         if has_changed:  # only then, or someone who turned to and fro would count as getting somewhere
             progress.note_longer_routes(*rerouted)
         if len(waited) or (has_changed and len(rerouted[0])):
@@ -110,17 +112,17 @@ class WhatIf:
         longer_m, result.route_m[people] = route_m - result.route_m[people], route_m
         return people, longer_m
 
-    def _on_the_way(self, walkers: Walkers, looks: bool, has_changed: bool, feedback: Feedback) -> tuple[Array, Array]:
+    def _on_the_way(self, walkers: Walkers, looks: Array, has_changed: bool, feedback: Feedback) -> tuple[Array, Array]:
         """Returns who has a new route, and how much longer it is. The stranded try again after each change."""
         result, xy = self._result, self._routes.walkable.atlas_xy(walkers.xy, walkers.sheet)
         is_stranded = self._is_stranded[walkers.person]
         rows = np.flatnonzero(~is_stranded)
-        rows = rows[needs_route(result, walkers.person[rows], xy[:, rows], walkers.goal[rows], looks)]
+        rows = rows[needs_route(result, walkers.person[rows], xy[:, rows], walkers.goal[rows], looks[rows])]
         self._count_turned_away(walkers.goal[rows])
         if not len(rows := np.append(rows, np.flatnonzero(is_stranded & has_changed))):
             return rows, np.empty(0)
         goal = new_goals(result, walkers.person[rows], xy[:, rows], feedback)
-        self._is_stranded[walkers.person[rows]] = result.status[walkers.person[rows]] != INSIDE
+        self._is_stranded[walkers.person[rows]] = goal < 0
         rows, goal = rows[goal >= 0], goal[goal >= 0]
         return walkers.person[rows], change_goals(result, walkers, rows, goal)
 
