@@ -15,6 +15,7 @@ from qgis.core import (
     QgsVectorLayer,
     QgsVectorLayerTemporalContext,
 )
+from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QColor
 
 from ...crowd_core import Feedback
@@ -47,6 +48,10 @@ class Figures:
         self._older, self._newer = self.layers
         for layer in self.layers:
             self._refill(layer, [])
+
+    @property
+    def is_orphan(self) -> bool:
+        return bool(sip.isdeleted(self._frames))
 
     def advance(self, time_range: QgsDateTimeRange) -> bool:
         """Drop the older frame, and load the one that is current as the range begins. False if that is there."""

@@ -59,17 +59,17 @@ class Views3d(QObject):
         """The layer itself, if it is not a run's frames."""
         if not (timeline := Timeline.of(layer)) or layer.featureCount() == 0:
             return [layer]
-        if layer.id() not in self._figures:
+        # A project that is opened again has new layers with the old ids.
+        if layer.id() not in self._figures or self._figures[layer.id()].is_orphan:
             self._figures[layer.id()] = Figures(layer, timeline)
         return self._figures[layer.id()].layers
 
     def _swap(self) -> None:
+        """Setting the layers calls this again, with nothing left to swap."""
         if self._has_view():
-            self._restore()
-            with QSignalBlocker(self._map):
-                self._map.setLayers([own for layer in self._map.layers() for own in self._stand_ins(layer)])
-            self._show()
+            self._map.setLayers([own for layer in self._map.layers() for own in self._stand_ins(layer)])
             self._soon_settle.start()
+            self._show()
 
     def _settle(self) -> None:
         """By now the views have their lists, so figures that none of them holds can go."""
@@ -93,7 +93,7 @@ class Views3d(QObject):
             self._advance()
 
     def _advance(self) -> None:
-        present = [figures for key, figures in self._figures.items() if QgsProject.instance().mapLayer(key)]
+        present = [figures for figures in self._figures.values() if not figures.is_orphan]
         if sum(figures.advance(self._map.temporalRange()) for figures in present):
             self._looks = 0
             self._next_look.start(LOOK_MS)
