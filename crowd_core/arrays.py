@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Columns = TypeVar("Columns")
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -57,6 +58,22 @@ def from_segment(offset: Array, span: Array) -> Array:
     return offset - span * clamped(dot(offset, span) / (dot(span, span) + 1e-12), 0, 1)
 
 
+def gathered(columns: Array, rows: Array) -> Array:
+    """Columns by rows that are known to exist: "wrap" skips the bounds check."""
+    return columns.take(rows, -1, mode="wrap")
+
+
+def where_true(flags: Array) -> Array:
+    """np.flatnonzero, without its overhead."""
+    return flags.ravel().nonzero()[0]
+
+
+def side_by_side(parts: Sequence[Columns]) -> Columns:
+    """Dataclasses of columns, joined along the people's axis."""
+    columns = zip(*(vars(part).values() for part in parts))
+    return type(parts[0])(*(np.concatenate(column, axis=-1) for column in columns))
+
+
 def ragged_range(counts: Array) -> tuple[Array, Array]:
     """For counts [2, 0, 1]: the owners [0, 0, 2] and each item's rank within its owner, [0, 1, 0]."""
     owner = np.repeat(np.arange(len(counts)), counts)
@@ -67,7 +84,7 @@ def run_starts(keys: Array) -> Array:
     """Where each run of equal keys begins."""
     begins = np.ones(len(keys), bool)
     begins[1:] = keys[1:] != keys[:-1]
-    return np.flatnonzero(begins)
+    return where_true(begins)
 
 
 def least_by(owner: Array, values: Array, count: int, default: float) -> Array:

@@ -8,11 +8,13 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from .arrays import Array
+from .arrays import Array, gathered
 from .shapes import Shape
 
 STRIP_M = 64.0
 OVERLAP_M = 0.01
+SIEVE_CELLS, SIEVE_STRIDE = 2**18, 10_007
+AROUND = np.indices((3, 3)).reshape(2, 1, 9) - 1
 
 
 class Region:
@@ -65,3 +67,19 @@ class Region:
 def covering_cells(area: Shape, cell_m: float) -> Array:
     """The lower left corners (2, n) of the grid squares that meet an area."""
     return Region(area, cell_m * 2 ** max(0, int(np.ceil(np.log2(STRIP_M / cell_m))))).cells(cell_m)
+
+
+class Sieve:
+    """A cheap first cut: it passes every point within a metre of some given ones, and few others."""
+
+    def __init__(self, xy: Array) -> None:
+        self._is_near = np.zeros(SIEVE_CELLS, bool)
+        self._is_near[self._cell(xy[:, :, None] + AROUND)] = True
+
+    def may_hold(self, xy: Array) -> Array:
+        return gathered(self._is_near, self._cell(xy))
+
+    @staticmethod
+    def _cell(xy: Array) -> Array:
+        cell = np.floor(xy).astype(np.intp)
+        return np.asarray((cell[0] * SIEVE_STRIDE + cell[1]) & (SIEVE_CELLS - 1))

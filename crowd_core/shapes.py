@@ -120,7 +120,7 @@ def points(xy: Array) -> Array:
 
 
 def straight_lines(start: Array, end: Array) -> Array:
-    return np.asarray(shapely.linestrings(np.stack([start.T, end.T], axis=1)))
+    return np.asarray(shapely.linestrings(np.array([start, end], float).transpose(2, 0, 1)))
 
 
 def shifted(shapes: Array, by: Array) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from ..arrays import Array, clamped, cross, dot, least_by, norm, slices
+from ..arrays import Array, clamped, cross, dot, gathered, least_by, norm, slices, where_true
 from ..shapes import Shape, rings, segments, straight_lines
 
 LONGEST_WALL_M = 12.0  # long slanted walls would have large bounding boxes
@@ -16,6 +16,8 @@ class Walls:
     def __init__(self, start: Array, end: Array) -> None:
         self.start, self.end, self.tree = start, end, shapely.STRtree(straight_lines(start, end))
 
+        self._ends = np.stack([start, end], axis=1)
+
     @classmethod
     def around(cls, area: Shape) -> Walls:
         """Each runs with the walkable side on its right."""
@@ -25,29 +27,34 @@ class Walls:
         """How far each line can shift left and right (2, n) before it meets a wall; 0 if it crosses one."""
         room_m = np.empty((2, start.shape[1]))
         for some in slices(start.shape[1], LINES_AT_ONCE):
-            room_m[:, some] = self._room_beside(start[:, some], end[:, some], most_m)
+            line, low_m, high_m = self._beside(start[:, some], end[:, some], most_m)
+            sides_m = np.where([high_m >= 0, low_m <= 0], np.maximum([low_m, -high_m], 0), most_m)
+            room_m[:, some] = [least_by(line, side_m, some.stop - some.start, most_m) for side_m in sides_m]
         return room_m
 
     def is_clear(self, start: Array, end: Array, clearance_m: float) -> Array:
-        return np.asarray(self.room_beside(start, end, clearance_m).min(axis=0) >= clearance_m)
+        is_clear = np.ones(start.shape[1], bool)
+        for some in slices(start.shape[1], LINES_AT_ONCE):
+            line, low_m, high_m = self._beside(start[:, some], end[:, some], clearance_m)
+            is_clear[some][line[(low_m < clearance_m) & (high_m > -clearance_m)]] = False
+        return is_clear
 
-    def _room_beside(self, start: Array, end: Array, most_m: float) -> list[Array]:
-        length_m = norm(end - start)
-        direction = np.where(length_m > 0, (end - start) / np.maximum(length_m, 1e-12), [[1], [0]])
+    def _beside(self, start: Array, end: Array, most_m: float) -> tuple[Array, Array, Array]:
+        """For each wall that runs beside a line: the line, and the least and most that the wall lies to its left."""
+        span = end - start
+        length_m = norm(span)
+        span[0] += length_m == 0
+        direction = span / norm(span)
         margin_m = most_m * np.abs(direction[::-1])
-        boxes = straight_lines(np.minimum(start, end) - margin_m, np.maximum(start, end) + margin_m)
-        line, wall = self.tree.query(boxes)
+        line, wall = self.tree.query(
+            straight_lines(np.minimum(start, end) - margin_m, np.maximum(start, end) + margin_m)
+        )
 
         # Each wall in its line's frame, cut to the stretch that lies beside the line.
-        direction, origin, length_m = direction.take(line, 1), start.take(line, 1), length_m[line]
-        ends = np.stack([self.start.take(wall, 1) - origin, self.end.take(wall, 1) - origin], axis=1)
+        direction, length_m = gathered(direction, line), length_m[line]
+        ends = gathered(self._ends, wall) - gathered(start, line)[:, None]
         along_m, aside_m = dot(direction, ends), cross(direction, ends)
-        is_beside = (np.maximum(*along_m) >= 0) & (np.minimum(*along_m) <= length_m)
+        beside = where_true((np.maximum(*along_m) >= 0) & (np.minimum(*along_m) <= length_m))
         run_m = along_m[1] - along_m[0]
-        slope = (aside_m[1] - aside_m[0]) / np.where(run_m == 0, 1, run_m)
-        aside_m += slope * (clamped(along_m, 0, length_m) - along_m)
-
-        low_m, high_m = np.minimum(*aside_m), np.maximum(*aside_m)
-        left_m = np.where(is_beside & (high_m >= 0), np.maximum(low_m, 0), most_m)
-        right_m = np.where(is_beside & (low_m <= 0), np.maximum(-high_m, 0), most_m)
-        return [least_by(line, side_m, start.shape[1], most_m) for side_m in (left_m, right_m)]
+        aside_m += (aside_m[1] - aside_m[0]) / (run_m + (run_m == 0)) * (clamped(along_m, 0, length_m) - along_m)
+        return line[beside], np.minimum(*aside_m)[beside], np.maximum(*aside_m)[beside]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array, dot, norm, ragged_range
+from ..arrays import Array, dot, norm, ragged_range, side_by_side
 from ..body import RADIUS_M, SIGHT_CLEARANCE_M
 from ..events.barriers import Barrier
 from ..routes.routes import Routes
@@ -37,7 +37,7 @@ class BarrierWalls:
                 self._note_leavers(barrier, near.walker, walkers)
                 is_free = walkers.is_leaving[near.walker]
             parts.append(near.take(np.flatnonzero(~is_free & (norm(near.offsets(walkers.xy)) > ON_THE_LINE_M))))
-        both = NearSegments(*(np.concatenate(each, axis=-1) for each in zip(*(vars(part).values() for part in parts))))
+        both = side_by_side(parts)
         return both.take(np.argsort(both.walker, kind="stable"))
 
     def _note_leavers(self, closed: Barrier, at_edge: Array, walkers: Walkers) -> None:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, capped, clamped, cross, dot, left_of, norm, unit
+from ..arrays import Array, capped, clamped, cross, dot, gathered, left_of, norm, unit, where_true
 from ..city.walkable import Walkable
 from ..constants import constant
 from ..errors import InputError
 from .company import find_groups
-from .model import Model, Situation
+from .model import Model, Moment, Situation
 from .walkers import Walkers
 
 HELBING = "From Helbing et al. 2000."
@@ -21,7 +22,7 @@ FULL_PULL_M = 1.0  # into the attraction zone
 
 @dataclass(frozen=True)
 class Boids(Model):
-    """Forces are in newtons, (2, n) for a block of walkers."""
+    """Forces are in newtons, (2, n). Repulsion and contact are worked out at each step, the others at each review."""
 
     view_angle_deg: float = constant(
         200.0, "BOIDS_VIEW_ANGLE", "Boids: view angle, α", "°", (10, 360),
@@ -56,7 +57,7 @@ class Boids(Model):
     friction: float = constant(2.4e5, "BOIDS_KAPPA", "Boids: sliding friction, κ", "kg/m/s", (0, 1e6), HELBING)
     mass_kg: float = constant(80.0, "BOIDS_MASS", "Boids: mass", "kg", (10, 300), HELBING)
     relaxation_s: float = constant(
-0.2, "BOIDS_TAU", "Boids: relaxation time, τ", "s", (0.1, 5),
+        0.2, "BOIDS_TAU", "Boids: relaxation time, τ", "s", (0.1, 5),
         "Calibrated by us. At the 0.5 s of Helbing et al. 2000, doors pass too few.",
     )  # fmt: skip
     alignment_n: float = constant(
@@ -95,50 +96,60 @@ class Boids(Model):
     def review(self, walkers: Walkers, walkable: Walkable) -> None:
         find_groups(walkers, walkable, self.alignment_zone_m, self.attraction_zone_m)
 
-    def velocities(self, now: Situation, preferred: Array) -> Array:
-        own, in_view = now.own, self.in_view(now)
-        felt = self.repulsion(now, in_view) + self.alignment(now, in_view) + self.wall_repulsion(now)
-        pull = self.attraction(now)
-        if not now.is_literal:
-            felt, pull = (
-                self._slowing_at_most(felt, preferred, self.braking),
-                self._slowing_at_most(pull, preferred, self.waiting),
-            )
-        force = self.drive(now, preferred) + felt + pull + self.random_force(now)
+    @property
+    def felt_m(self) -> float:
+        return self.repulsion_zone_m
+
+    def plan(self, now: Situation, preferred: Array) -> Array:
+        """The preferred velocity, the forces that change slowly, and the direction that each person faces."""
+        facing, pull = self.facing(now.own), self.attraction(now)
+        pull = pull if now.is_literal else self._slowing_at_most(pull, preferred, self.waiting)
+        return np.stack([preferred, self.alignment(now, facing) + self.wall_repulsion(now), pull, facing])
+
+    def velocities(self, now: Moment, plan: Array) -> Array:
+        own, (preferred, felt, pull, facing) = now.walkers, plan
+        felt = felt + self.repulsion(now, facing)
+        felt = felt if now.is_literal else self._slowing_at_most(felt, preferred, self.braking)
+        force = self.drive(own, preferred) + felt + pull + self.random_force(now)
         # Exact over one step for the drive, which is linear in the velocity.
         velocity = own.velocity + force * (
-            -self.relaxation_s * np.expm1(-now.step_s / self.relaxation_s) / self.mass_kg
+            -self.relaxation_s * math.expm1(-now.step_s / self.relaxation_s) / self.mass_kg
         )
 
         # Bodies are far too stiff for an explicit step, so contact is taken implicitly, as added inertia.
-        contact, stiffness_npm, damping = self.contact(now)
+        rows, contact, stiffness_npm, damping = self.contact(now)
         inertia_kg = self.mass_kg + 2 * now.step_s * (damping + now.step_s * stiffness_npm)
-        return capped(velocity + contact * (now.step_s / inertia_kg), own.top_speed_mps)
+        velocity[:, rows] += contact * (now.step_s / inertia_kg)
+        return capped(velocity, own.top_speed_mps)
 
-    def in_view(self, now: Situation) -> Array:
+    def facing(self, own: Walkers) -> Array:
+        return unit(own.velocity + (norm(own.velocity) < STANDING_MPS) * (own.heading - own.velocity))
+
+    def in_view(self, offset: Array, distance_m: Array, facing: Array) -> Array:
         """λ: whether each neighbour is within half the view angle of the walking direction."""
-        own, near = now.own, now.near
-        facing = unit(own.velocity + (norm(own.velocity) < STANDING_MPS) * (own.heading - own.velocity))
-        least_cos = np.float32(np.cos(np.radians(self.view_angle_deg / 2)) - 1e-6)
-        return np.asarray(near.is_seen & (dot(near.offset, facing) >= least_cos * near.distance_m))
+        return np.asarray(dot(offset, facing) >= (math.cos(math.radians(self.view_angle_deg / 2)) - 1e-6) * distance_m)
 
-    def drive(self, now: Situation, preferred: Array) -> Array:
-        return np.asarray((preferred - now.own.velocity) * (self.mass_kg / self.relaxation_s))
+    def drive(self, own: Walkers, preferred: Array) -> Array:
+        return np.asarray((preferred - own.velocity) * (self.mass_kg / self.relaxation_s))
 
-    def repulsion(self, now: Situation, in_view: Array) -> Array:
+    def repulsion(self, now: Moment, facing: Array) -> Array:
         """λ·A·exp((r - d) / B), away from each neighbour in the repulsion zone."""
-        near, traits = now.near, now.own.traits
-        gap_m = np.minimum(near.distance_m, self.repulsion_zone_m) - now.touch_m
-        strength = np.exp(gap_m / (traits[1] * -self.repulsion_range_m)) / near.distance_m
-        strength *= in_view & (near.distance_m <= self.repulsion_zone_m)
-        return np.asarray((near.offset * strength).sum(axis=1) * (traits[0] * -self.repulsion_n))
+        close, traits = now.close, now.walkers.traits
+        walker, offset = np.concatenate([close.first, close.second]), np.concatenate([close.offset, -close.offset], 1)
+        distance_m = np.where(close.is_seen & (close.distance_m <= self.repulsion_zone_m), close.distance_m, np.nan)
+        distance_m = np.concatenate([distance_m, distance_m])
+        rows = where_true(self.in_view(offset, distance_m, gathered(facing, walker)))
+        walker, distance_m = walker[rows], distance_m[rows]
+        strength = np.exp((now.touch_m - distance_m) / (traits[1][walker] * self.repulsion_range_m)) / distance_m
+        force = [np.bincount(walker, part, facing.shape[1]) for part in gathered(offset, rows) * strength]
+        return np.asarray(np.array(force, np.float32) * (traits[0] * -self.repulsion_n))
 
-    def alignment(self, now: Situation, in_view: Array) -> Array:
+    def alignment(self, now: Situation, facing: Array) -> Array:
         """Towards the mean direction of those seen in the alignment zone, unless they go against one's way."""
         own, near, theirs = now.own, now.near, now.near.of(now.everyone.velocity)
         speed_mps = norm(theirs)
-        counts = in_view & (near.distance_m > self.repulsion_zone_m) & (near.distance_m <= self.alignment_zone_m)
-        counts &= speed_mps > STANDING_MPS
+        counts = (near.distance_m > self.repulsion_zone_m) & (near.distance_m <= self.alignment_zone_m)
+        counts &= (speed_mps > STANDING_MPS) & self.in_view(near.offset, near.distance_m, facing)
         if not now.is_literal:
             counts &= dot(theirs, own.heading) > 0
         their_way = unit((theirs * (counts / np.maximum(speed_mps, STANDING_MPS))).sum(axis=1))
@@ -157,27 +168,30 @@ class Boids(Model):
         fading = np.exp(np.minimum(now.wall.gap_m, 1) / (traits[1] * -self.repulsion_range_m))
         return np.asarray(now.wall.normal * (self.wall_repulsion_n * traits[0] * fading))
 
-    def contact(self, now: Situation) -> tuple[Array, Array, Array]:
-        """K·Θ(r - d)·n + κ·Θ(r - d)·Δv_t·t from each body and the wall, seen or not; and its stiffness and damping."""
-        near, own, count = now.near, now.own, len(now.own)
-        place, walker = np.nonzero(near.distance_m < now.touch_m)
-        at_wall = np.flatnonzero(now.wall.gap_m < 0)
-        distance_m = near.distance_m[place, walker]
-        overlap_m = np.append(now.touch_m - distance_m, -now.wall.gap_m[at_wall])
-        normal = np.hstack([near.offset[:, place, walker] / -distance_m, now.wall.normal[:, at_wall]])
-        theirs = np.hstack([now.everyone.velocity[:, near.index[place, walker]], np.zeros((2, len(at_wall)))])
-        walker = np.append(walker, at_wall)
-        sliding_mps = cross(normal, theirs - own.velocity[:, walker])
-        push = overlap_m * (self.stiffness_npm * normal + self.friction * sliding_mps * left_of(normal))
-        force = np.array([np.bincount(walker, part, count) for part in push], np.float32)
-        touches, depth_m = (np.bincount(walker, weights, count).astype(np.float32) for weights in (None, overlap_m))
-        return force, self.stiffness_npm * touches, self.friction * depth_m
-
-    def random_force(self, now: Situation) -> Array:
-        """White noise: scaled by the step, so that its effect does not depend on it."""
-        return now.rng.standard_normal(now.own.velocity.shape, np.float32) * np.float32(
-            self.random_n / np.sqrt(now.step_s)
+    def contact(self, now: Moment) -> tuple[Array, Array, Array, Array]:
+        """Who touches a body or a wall; and for those K·Θ(r - d)·n + κ·Θ(r - d)·Δv_t·t, its stiffness and damping."""
+        close, velocity = now.close, now.walkers.velocity
+        pairs = where_true(close.distance_m < now.touch_m)
+        first, second, distance_m = close.first[pairs], close.second[pairs], close.distance_m[pairs]
+        apart, passing = (
+            gathered(close.offset, pairs) / distance_m,
+            gathered(velocity, second) - gathered(velocity, first),
         )
+        at_wall, wall_normal, wall_overlap_m = now.walls.touching()
+        overlap_m = np.concatenate([now.touch_m - distance_m] * 2 + [wall_overlap_m])
+        normal = np.concatenate([-apart, apart, wall_normal], axis=1)
+        sliding_mps = cross(normal, np.concatenate([passing, -passing, -gathered(velocity, at_wall)], axis=1))
+        push = overlap_m * (self.stiffness_npm * normal + self.friction * sliding_mps * left_of(normal))
+        walker = np.concatenate([first, second, at_wall])
+        touches = np.bincount(walker, minlength=velocity.shape[1])
+        rows = where_true(touches > 0)
+        *force, depth_m = (np.bincount(walker, part, len(touches))[rows] for part in (*push, overlap_m))
+        return rows, np.array(force), self.stiffness_npm * touches[rows], self.friction * depth_m
+
+    def random_force(self, now: Moment) -> Array:
+        """White noise: scaled by the step, so that its effect does not depend on it. A few steps' sum is normal."""
+        spread_n = self.random_n * math.sqrt(12 / now.step_s)
+        return (now.rng.random(now.walkers.velocity.shape, np.float32) - 0.5) * spread_n
 
     def _slowing_at_most(self, force: Array, preferred: Array, share: float) -> Array:
         way, hardest_n = unit(preferred), share * self.mass_kg / self.relaxation_s * norm(preferred)

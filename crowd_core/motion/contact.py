@@ -6,46 +6,54 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, dot, norm
+from ..arrays import Array, dot, gathered, norm, where_true
 from ..body import LEAST_SPACING_M
-from .neighbours import Nearby
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Those who could meet before the next review. A pair is listed once, but for ties far beyond touching."""
+
+    first: Array
+    second: Array
+    is_seen: Array
+    reach_m2: Array  # the square of the distance within which they matter at a step
+
+    def close(self, xy: Array) -> Contacts:
+        offset = gathered(xy, self.second)
+        offset -= gathered(xy, self.first)
+        distance_m2 = dot(offset, offset)
+        pairs = where_true(distance_m2 < self.reach_m2)
+        first, second, is_seen = self.first[pairs], self.second[pairs], self.is_seen[pairs]
+        return Contacts(first, second, is_seen, gathered(offset, pairs), np.sqrt(distance_m2[pairs]))
 
 
 @dataclass(frozen=True)
 class Contacts:
-    """The pairs who could touch within this step. In a crush, a pair may be listed from one side only."""
+    """The pairs who could touch within this step."""
 
-    walker: Array
-    other: Array
-    offset: Array
-
-    @classmethod
-    def among(cls, near: Nearby, first_row: int, reach_m: Array) -> Contacts:
-        walker, place = np.nonzero((near.distance_m < reach_m).T)
-        flat = place * near.index.shape[1] + walker
-        return cls(walker + first_row, near.index.take(flat), near.offset.reshape(2, -1).take(flat, 1))
-
-    @classmethod
-    def joined(cls, parts: list[Contacts]) -> Contacts:
-        return cls(*(np.concatenate(columns, axis=-1) for columns in zip(*(vars(part).values() for part in parts))))
+    first: Array
+    second: Array
+    is_seen: Array
+    offset: Array  # from the first to the second
+    distance_m: Array
 
     def ease_apart(self, move: Array, touch_m: float) -> None:
         """Add to each move, in place, its half of what keeps two bodies from overlapping."""
-        after = self.offset + move.take(self.other, 1) - move.take(self.walker, 1)
+        after = self.offset + gathered(move, self.second) - gathered(move, self.first)
         overlap_m = touch_m - norm(after)
-        pairs = np.flatnonzero(overlap_m > 0)
-        offset = self.offset.take(pairs, 1)
-        push = offset * (0.5 * overlap_m[pairs] / norm(offset))
-        for axis in (0, 1):
-            move[axis] -= np.bincount(self.walker[pairs], push[axis], move.shape[1])
+        if len(pairs := where_true(overlap_m > 0)):
+            push = gathered(self.offset, pairs) * (0.5 * overlap_m[pairs] / self.distance_m[pairs])
+            walker = np.concatenate([self.second[pairs], self.first[pairs]])
+            for axis, part in enumerate(np.concatenate([push, -push], axis=1)):
+                move[axis] += np.bincount(walker, part, move.shape[1])
 
     def allowed_share(self, move: Array) -> Array:
         """How much of each move stays on one's own half of every gap. If all keep to that, nobody comes too close."""
-        distance_m = norm(self.offset)
-        free_m2 = np.maximum(distance_m - LEAST_SPACING_M, 0) * distance_m / 2
+        free_m2 = np.maximum(self.distance_m - LEAST_SPACING_M, 0) * (self.distance_m / 2)
         share = np.ones(move.shape[1], np.float32)
-        for mover, sign in ((self.walker, 1), (self.other, -1)):
-            approach_m2 = sign * dot(move.take(mover, 1), self.offset)
-            pairs = np.flatnonzero(approach_m2 > free_m2)
-            np.minimum.at(share, mover[pairs], free_m2[pairs] / approach_m2[pairs])
+        for mover, sign in ((self.first, 1), (self.second, -1)):
+            approach_m2 = sign * dot(gathered(move, mover), self.offset)
+            if len(pairs := where_true(approach_m2 > free_m2)):
+                np.minimum.at(share, mover[pairs], free_m2[pairs] / approach_m2[pairs])
         return share

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, clamped, cross, dot, norm
+from ..arrays import Array, clamped, cross, dot, gathered, norm, where_true
 from ..constants import Constants, constant
 from .neighbours import Neighbours
 from .walkers import Walkers
@@ -38,13 +38,13 @@ class Counterflow(Constants):
         """Set `veer` and lower `pace_mps`. `exit` is the one that each walker is heading for."""
         count, index = len(walkers), neighbours.index
         # Those bound for one exit may face each other at a door, but that is a merge, and one gives way.
-        pairs = np.flatnonzero((exit.take(index) != exit) & neighbours.is_seen)
+        pairs = where_true((is_other := gathered(exit, index) != exit) & neighbours.is_seen)
         if not len(pairs) and not walkers.veer.any():
             return
         walker, other = pairs % count, index.take(pairs)
-        heading, offset = walkers.heading.take(walker, 1), walkers.xy.take(other, 1) - walkers.xy.take(walker, 1)
+        heading, offset = gathered(walkers.heading, walker), gathered(walkers.xy, other) - gathered(walkers.xy, walker)
         ahead_m, aside_m = dot(offset, heading), cross(heading, offset)
-        is_oncoming = (dot(heading, walkers.heading.take(other, 1)) < ONCOMING_COS) & (ahead_m > -0.1)
+        is_oncoming = (dot(heading, gathered(walkers.heading, other)) < ONCOMING_COS) & (ahead_m > -0.1)
 
         wary = 1 - self.wariness * np.minimum(np.bincount(walker, is_oncoming, count) / 2, 1)
         walkers.pace_mps[:] = np.minimum(walkers.pace_mps, wary * walkers.free_speed_mps)
@@ -56,5 +56,10 @@ class Counterflow(Constants):
         goes_left = (aside_m < -CLEARLY_RIGHT_M) & ~is_slow[walker]
         veer = self.keep_right * clamped(np.bincount(walker, np.where(goes_left, urge, -urge), count), -1, 1)
         # The call to keep right is passed back through a queue, whose people cannot see who is coming.
-        passed_back = PASSED_BACK * (walkers.veer.take(index) * (exit.take(index) == exit)).min(axis=0)
-        walkers.veer[:] = np.where(is_slow & (passed_back < np.minimum(veer, -FAINTEST_VEER)), passed_back, veer)
+        slow = where_true(is_slow)
+        passed_back = PASSED_BACK * (gathered(walkers.veer, gathered(index, slow)) * ~gathered(is_other, slow)).min(
+            axis=0
+        )
+        heeds = passed_back < np.minimum(veer[slow], -FAINTEST_VEER)
+        walkers.veer[:] = veer
+        walkers.veer[slow[heeds]] = passed_back[heeds]

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, cross, dot, left_of, rotated, unit
+from ..arrays import Array, cross, dot, gathered, left_of, rotated, unit, where_true
 from ..constants import Constants, constant
 from .model import Situation
 from .walls import NearestWall
 
 TURNS = np.radians([[-20], [20], [-40], [40], [-80], [80]], dtype=np.float32)  # right first, so that it wins a tie
 COS, SIN = np.cos(TURNS), np.sin(TURNS)
+FAR_WALL_M = 10.0
 CALIBRATED = "Calibrated by us."
 
 
@@ -52,7 +53,7 @@ class Headway(Constants):
 
     def preferred_velocities(self, now: Situation) -> Array:
         own, near = now.own, now.near
-        free_mps = np.minimum(own.free_speed_mps, own.pace_mps) * ~own.is_held
+        free_mps = np.minimum(own.free_speed_mps, own.pace_mps)
         if now.is_literal:
             return np.asarray(self._along_wall(own.heading, free_mps, now.wall) * free_mps)
         their_heading = near.of(now.everyone.heading)
@@ -63,7 +64,7 @@ class Headway(Constants):
         loss = np.maximum(self.free_gap_m - gap_m, 0) / (self.free_gap_m + self.curvature * gap_m)
         ahead_m, aside_m = dot(near.offset, heading), cross(heading, near.offset)
         # Of two whose ways converge, the one further back gives way. Otherwise each would wait for the other.
-        loss *= near.is_seen & (-dot(near.offset, their_heading) <= ahead_m)
+        loss *= dot(near.offset, their_heading) + ahead_m >= 0
         lane_m = np.minimum(self.lane_near_m + self.lane_flare * gap_m, self.lane_far_m)
         in_lane_from_m = np.sqrt(np.maximum(near.distance_m**2 - lane_m**2, 0))
         speed_mps = free_mps * (1 - (loss * (ahead_m > in_lane_from_m)).max(axis=0))  # faster than np.where
@@ -71,18 +72,18 @@ class Headway(Constants):
 
         # Only those whom the straight way costs more than the least turn would need to look aside.
         has_room = now.side_walls.gap_m.sum(axis=0) >= self.overtaking_room_m
-        if len(rows := np.flatnonzero((speed_mps < COS[0] * free_mps) & has_room)):
+        if len(rows := where_true((speed_mps < COS[0] * free_mps) & has_room)):
             ahead_m, aside_m, loss, in_lane_from_m, heading = (
-                values.take(rows, -1) for values in (ahead_m, aside_m, loss, in_lane_from_m, heading)
+                gathered(values, rows) for values in (ahead_m, aside_m, loss, in_lane_from_m, heading)
             )
             turned = rotated(heading[:, None], COS, SIN)
             turned_loss = (loss * (COS[:, None] * ahead_m + SIN[:, None] * aside_m > in_lane_from_m)).max(axis=1)
-            turned_mps = np.minimum(
-                free_mps[rows] * (1 - turned_loss), self._to_wall_mps(turned, now.side_walls.take(rows))
-            )
+            turned_mps, walled = free_mps[rows] * (1 - turned_loss), where_true(now.wall.gap_m[rows] < FAR_WALL_M)
+            to_wall_mps = self._to_wall_mps(gathered(turned, walled), now.side_walls.take(rows[walled]))
+            turned_mps[:, walled] = np.minimum(gathered(turned_mps, walled), to_wall_mps)
             best = (turned_mps * COS).argmax(axis=0)
             best_mps = turned_mps[best, np.arange(len(rows))]
-            turns = np.flatnonzero(best_mps * COS[best, 0] > speed_mps[rows])
+            turns = where_true(best_mps * COS[best, 0] > speed_mps[rows])
             velocity[:, rows[turns]] = turned[:, best[turns], turns] * best_mps[turns]
         return np.asarray(velocity)
 
@@ -93,5 +94,5 @@ class Headway(Constants):
 
     def _to_wall_mps(self, turned: Array, side_walls: NearestWall) -> Array:
         """The speed that the wall on its side allows in each turned direction."""
-        approach = np.maximum(-dot(turned.reshape(2, len(TURNS) // 2, 2, -1), side_walls.normal), 1e-6)
-        return np.reshape(np.maximum(side_walls.gap_m, 0.001) / (self.wall_time_s * approach), (len(TURNS), -1))
+        approach = np.maximum(-dot(turned.reshape(2, len(TURNS) // 2, 2, turned.shape[-1]), side_walls.normal), 1e-6)
+        return np.reshape(np.maximum(side_walls.gap_m, 0.001) / (self.wall_time_s * approach), turned.shape[1:])

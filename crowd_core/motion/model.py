@@ -1,4 +1,7 @@
-"""What a crowd model is. Routing, headway, walls and contact are shared; a model only chooses velocities."""
+"""What a crowd model is. Routing, headway, walls and contact are shared; a model only chooses velocities.
+
+It makes a plan at each review, from all that a person sees, and acts on it at each step, among those close by.
+"""
 
 from __future__ import annotations
 
@@ -9,14 +12,15 @@ import numpy as np
 from ..arrays import Array
 from ..city.walkable import Walkable
 from ..constants import Constants
+from .contact import Contacts
 from .neighbours import Nearby
 from .walkers import Walkers
-from .walls import NearestWall
+from .walls import NearestWall, WallContacts
 
 
 @dataclass(frozen=True)
 class Situation:
-    """What one block of walkers has round it at one step."""
+    """What one block of walkers has round it at a review."""
 
     own: Walkers
     everyone: Walkers
@@ -25,15 +29,36 @@ class Situation:
     side_walls: NearestWall  # to the right and to the left
     touch_m: float  # between the centres of two bodies that touch
     step_s: float
-    rng: np.random.Generator
     is_literal: bool  # follow the patents' equations, without what we add to them
 
 
 @dataclass(frozen=True)
-class Model(Constants):
-    def review(self, walkers: Walkers, walkable: Walkable) -> None:
-        """Work that need not be done at every step."""
+class Moment:
+    """Everyone at one step."""
 
-    def velocities(self, now: Situation, preferred: Array) -> Array:
-        """New velocities (2, n) for the block. It changes no state: all decide, then all move."""
+    walkers: Walkers
+    close: Contacts
+    walls: WallContacts
+    touch_m: float
+    step_s: float
+    rng: np.random.Generator
+    is_literal: bool
+
+
+@dataclass(frozen=True)
+class Model(Constants):
+    @property
+    def felt_m(self) -> float:
+        """Pairs this close are among a moment's contacts."""
+        return 0.0
+
+    def review(self, walkers: Walkers, walkable: Walkable) -> None:
+        """Work on the whole crowd, before the plans."""
+
+    def plan(self, now: Situation, preferred: Array) -> Array:
+        """Vectors (m, 2, n) for the block to act on. The first is the velocity aimed at. It changes no state."""
+        raise NotImplementedError
+
+    def velocities(self, now: Moment, plan: Array) -> Array:
+        """New velocities (2, n). All decide, then all move."""
         raise NotImplementedError

@@ -7,77 +7,76 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, cross, norm
-from ..city.walkable import Walkable
+from ..arrays import Array, cross, gathered, norm, where_true
+from .contact import Pairs
 from .segment_grid import NearSegments
-from .walkers import Walkers
 
 NOWHERE_M = 1e3
 
 
 @dataclass(frozen=True)
 class Nearby:
-    """The neighbours of a block of walkers at this step, (k, n) and nearest first at the last review."""
+    """The neighbours of a block of walkers, (k, n) and nearest first."""
 
     index: Array
-    offset: Array  # (2, k, n), from the walker to the neighbour
+    offset: Array  # (2, k, n), from the walker to the neighbour; far off for one who is not seen
     distance_m: Array
     is_seen: Array
 
     def of(self, column: Array) -> Array:
         """The neighbours' values in one of the walkers' columns."""
-        return column.take(self.index, -1, mode="wrap")  # "wrap" skips the bounds check
-
-    def take(self, rows: Array) -> Nearby:
-        return Nearby(*(column.take(rows, -1) for column in vars(self).values()))
+        return gathered(column, self.index)
 
 
 @dataclass(frozen=True)
 class Neighbours:
     index: Array  # (k, n); a vacant place holds the walker's own row
-    vacancy_m: Array  # NOWHERE_M for a vacant place, else 0
+    distance_m: Array  # NOWHERE_M for a vacant place
     is_seen: Array  # there, and not behind a wall
     horizon_m: Array  # (n): whoever is not listed was at least this far off
 
+    @classmethod
+    def search(cls, atlas_xy: Array, count: int, range_m: float, threads: int) -> Neighbours:
+        """The nearest on one's own level, walls or not.
+
+        Not even on a landing does anyone heed another level: a crowd standing over a tunnel's mouth would shut it.
+        """
+        tree = cKDTree(atlas_xy.T, balanced_tree=False, compact_nodes=False)
+        distance_m, found = tree.query(tree.data, range(2, count + 2), distance_upper_bound=range_m, workers=threads)
+        distance_m = np.minimum(np.ascontiguousarray(distance_m.T, np.float32), NOWHERE_M)
+        is_there = distance_m < NOWHERE_M
+        index = np.ascontiguousarray(found.T)
+        index -= ~is_there * np.arange(tree.n, 0, -1)  # the search gives n for a vacant place
+        return cls(index, distance_m, is_there, np.minimum(distance_m[-1], range_m))
+
     @property
     def crowding(self) -> Array:
-        return np.asarray(self.is_seen.mean(axis=0, dtype=np.float32))
+        return np.asarray(self.is_seen.view(np.uint8).sum(axis=0, dtype=np.uint8) * np.float32(1 / len(self.index)))
 
-    def nearby(self, xy: Array, some: slice) -> Nearby:
-        index = np.ascontiguousarray(self.index[:, some])
-        offset = xy.take(index, 1, mode="wrap")
-        offset -= xy[:, None, some]
-        offset[0] += self.vacancy_m[:, some]
-        return Nearby(index, offset, norm(offset), self.is_seen[:, some])
+    def hide_behind(self, walls: NearSegments, xy: Array) -> None:
+        """Nobody sees a neighbour with one of their own near walls between them."""
+        own_xy = gathered(xy, walls.walker)
+        sight = gathered(xy, gathered(self.index, walls.walker))
+        sight -= own_xy[:, None]
+        start, span = walls.start - own_xy, walls.span
+        depth = cross(start, span)
+        place, pair = np.divmod(where_true((cross(sight, span) - depth) * depth > 0), len(depth))
+        sight, start, span = sight[:, place, pair], gathered(start, pair), gathered(span, pair)
+        is_between = cross(sight, start) * cross(sight, start + span) <= 0
+        self.is_seen[place[is_between], walls.walker[pair[is_between]]] = False
 
+    def nearby(self, xy: Array, some: slice | Array) -> Nearby:
+        index, is_seen = np.ascontiguousarray(self.index[:, some]), np.ascontiguousarray(self.is_seen[:, some])
+        offset = gathered(xy, index)
+        offset -= xy[:, some][:, None]
+        offset[0] += ~is_seen * np.float32(NOWHERE_M)
+        return Nearby(index, offset, norm(offset), is_seen)
 
-def find_neighbours(
-    walkers: Walkers, walkable: Walkable, walls: NearSegments, count: int, range_m: float
-) -> Neighbours:
-    """The nearest on one's own level.
-
-    Not even on a landing does anyone heed another level: a crowd standing over a tunnel's mouth would shut it.
-    """
-    xy, own = walkable.atlas_xy(walkers.xy, walkers.sheet).T, np.arange(len(walkers))
-    tree = cKDTree(xy, balanced_tree=False, compact_nodes=False)
-    distance_m, found = tree.query(xy, range(2, count + 2), distance_upper_bound=range_m)
-    found = np.ascontiguousarray(found.T)
-    is_there = found < len(own)
-    index = np.where(is_there, found, own)
-    is_seen = is_there & ~_behind_wall(walkers.xy, index, walls)
-    horizon_m = np.minimum(distance_m[:, -1], range_m).astype(np.float32)
-    return Neighbours(index, np.float32(NOWHERE_M) * ~is_there, is_seen, horizon_m)
-
-
-def _behind_wall(xy: Array, index: Array, walls: NearSegments) -> Array:
-    """Whether one of a walker's own near walls lies between them and each neighbour."""
-    own_xy = xy.take(walls.walker, 1)
-    sight = xy.take(index.take(walls.walker, 1), 1) - own_xy[:, None]
-    start, span = walls.start - own_xy, walls.span
-    depth = cross(start, span)
-    is_beyond = (cross(sight, span) - depth) * depth > 0
-    is_between = cross(sight, start) * cross(sight, start + span) <= 0
-    place, pair = np.nonzero(is_beyond & is_between)
-    is_behind = np.zeros(index.shape, bool)
-    is_behind[place, walls.walker[pair]] = True
-    return is_behind
+    def pairs(self, near: Nearby, some: slice, meeting_m: Array, walk_m: Array, touch_m: float, felt_m: float) -> Pairs:
+        """A block's pairs within `meeting_m`. `walk_m` is the most that each walker covers in one step."""
+        own, distance_m = np.arange(some.start, some.stop), self.distance_m[:, some]
+        is_mine = (own < near.index) | (distance_m >= near.of(self.horizon_m))  # else the other lists it
+        listed = where_true(is_mine & (distance_m < meeting_m[some]))
+        first, second = gathered(np.tile(own, len(distance_m)), listed), gathered(near.index.ravel(), listed)
+        reach_m = np.maximum(touch_m + 2 * np.maximum(gathered(walk_m, first), gathered(walk_m, second)), felt_m)
+        return Pairs(first, second, gathered(near.is_seen.ravel(), listed), reach_m**2)

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, capped, clamped, dot, norm, rotated, unit
+from ..arrays import Array, capped, clamped, dot, gathered, norm, rotated, unit, where_true
 from ..city.walkable import Walkable
 from ..constants import constant
 from .company import find_groups
-from .model import Model, Situation
-from .neighbours import Nearby
+from .model import Model, Moment, Situation
 from .walkers import Walkers
 
-CHOICE_S = 0.1  # candidates lie this far ahead whatever the step; a shorter step goes part of the way
+CHOICE_S = 0.1  # candidates lie this far ahead whatever the step
 TOGETHER_M = 1.0
 GROUP_RANGE_M = 15.0
 FIRST_CANDIDATE_DEG = -40  # from the heading. No candidate mirrors another, so a head-on meeting has no tie.
@@ -53,36 +53,52 @@ class Rvo(Model):
     def review(self, walkers: Walkers, walkable: Walkable) -> None:
         find_groups(walkers, walkable, TOGETHER_M, GROUP_RANGE_M)
 
-    def velocities(self, now: Situation, preferred: Array) -> Array:
+    def plan(self, now: Situation, preferred: Array) -> Array:
         if not now.is_literal and now.own.to_group.any():  # RVO knows nothing of groups, and a jam would scatter them
             pull = self.company * clamped(norm(now.own.to_group) / TOGETHER_M - 1, 0, 1)
             preferred = capped(preferred + pull * norm(preferred) * unit(now.own.to_group), now.own.top_speed_mps)
         choice_s = now.step_s if now.is_literal else CHOICE_S
         own, change_mps = now.own, now.own.traits[1] * (self.acceleration_mps2 * choice_s)
         chosen = own.velocity + capped(preferred - own.velocity, change_mps)
-        both = now.near.of(now.everyone.velocity) + own.velocity[:, None]
-        urgency = self.urgency(chosen[:, None], both, now.near, now.touch_m)
+        both = now.near.of(now.everyone.velocity)
+        both += own.velocity[:, None]
+        apart_m2 = np.maximum(now.near.distance_m**2 - now.touch_m**2, 1e-6)
+        urgency = self.urgency(chosen[:, None], both, now.near.offset, apart_m2)
 
         # The reachable velocity nearest to the preferred one wins unless it leads to a collision.
-        if len(rows := np.flatnonzero(urgency)):
-            turns = np.radians(FIRST_CANDIDATE_DEG - np.linspace(0, 360, self.candidates, dtype=np.float32)[:-1, None])
-            ring = change_mps[rows] * rotated(own.heading.take(rows, 1)[:, None], np.cos(turns), np.sin(turns))
-            others = capped(own.velocity.take(rows, 1)[:, None] + ring, own.top_speed_mps[rows])
-            candidates = np.concatenate([chosen.take(rows, 1)[:, None], others], axis=1)
-            urgencies = self.urgency(others, both.take(rows, -1), now.near.take(rows), now.touch_m)
-            penalty = self.weight_m * own.traits[0, rows] * np.concatenate([urgency[:, rows], urgencies])
-            penalty += norm(candidates - preferred.take(rows, 1)[:, None])
-            chosen[:, rows] = candidates[:, penalty.argmin(axis=0), np.arange(len(rows))]
-        return own.velocity + (chosen - own.velocity) * (now.step_s / choice_s)
+        plan = chosen if now.is_literal else preferred.copy()
+        if len(rows := where_true(urgency)):
+            ring = change_mps[rows] * rotated(gathered(own.heading, rows)[:, None], *self._ring)
+            others = capped(gathered(own.velocity, rows)[:, None] + ring, own.top_speed_mps[rows])
+            candidates = np.concatenate([gathered(chosen, rows)[:, None], others], axis=1)
+            urgencies = self.urgency(
+                others, gathered(both, rows), gathered(now.near.offset, rows), gathered(apart_m2, rows)
+            )
+            penalty = self.weight_m * own.traits[0, rows] * np.concatenate([gathered(urgency, rows), urgencies])
+            penalty += norm(candidates - gathered(preferred, rows)[:, None])
+            best = penalty.argmin(axis=0)
+            swerves = where_true(best)
+            plan[:, rows[swerves]] = candidates[:, best[swerves], swerves]
+        return plan[None]
 
-    def urgency(self, candidates: Array, both: Array, near: Nearby, touch_m: float) -> Array:
+    def velocities(self, now: Moment, plan: Array) -> Array:
+        walkers = now.walkers
+        change_mps = walkers.traits[1] * (self.acceleration_mps2 * now.step_s)
+        return np.asarray(walkers.velocity + capped(plan[0] - walkers.velocity, change_mps))
+
+    @cached_property
+    def _ring(self) -> tuple[Array, Array]:
+        turns = np.radians(FIRST_CANDIDATE_DEG - np.linspace(0, 360, self.candidates, dtype=np.float32)[:-1, None])
+        return np.cos(turns), np.sin(turns)
+
+    def urgency(self, candidates: Array, both: Array, offset: Array, apart_m2: Array) -> Array:
         """1 / tc for the first collision of each reciprocal velocity 2v' - v_i - v_j; 0 if there is none in time."""
         relative = 2 * candidates[:, :, None] - both[:, None]  # axis, candidate, neighbour, walker
-        closing = dot(relative, near.offset)
-        apart = np.maximum(near.distance_m**2 - touch_m**2, 1e-6)
-        discriminant = closing**2 - dot(relative, relative) * apart
-        # The earlier root of |offset - t·relative| = touch, inverted: negative for those who move apart.
-        urgency = (closing + np.sqrt(np.abs(discriminant))) * (near.is_seen / apart)
-        urgency *= discriminant > 0
-        soonest = np.minimum(urgency.max(axis=1), 1 / self.soonest_s)
+        closing = dot(relative, offset / apart_m2)
+        discriminant = np.square(closing)
+        discriminant -= dot(relative, relative) * (1 / apart_m2)
+        # The earlier root of |offset - t·relative| = touch, inverted: negative if they part, NaN for a miss.
+        with np.errstate(invalid="ignore"):
+            closing += np.sqrt(discriminant, out=discriminant)
+        soonest = np.minimum(np.fmax.reduce(closing, axis=1, initial=0), 1 / self.soonest_s)
         return np.asarray(soonest * (soonest > 1 / self.horizon_s))

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from ..arrays import Array
+from ..arrays import Array, gathered, side_by_side
 from ..routes.steering import Course
 
 
@@ -23,6 +21,7 @@ class Walkers(Course):
     group: Array  # or -1
     relation: Array
     to_group: Array  # (2, n), for a model that draws groups together
+    crowding: Array  # from 0 (alone) to 1, at the last review
     veer: Array  # the tangent of a turn to the left, away from oncoming people
     walked_m: Array
     is_out: Array  # counted at an exit; gone at the next review
@@ -36,8 +35,7 @@ class Walkers(Course):
         return Walkers(**{name: column[..., some] for name, column in vars(self).items()})
 
     def take(self, rows: Array) -> Walkers:
-        return Walkers(**{name: column.take(rows, -1) for name, column in vars(self).items()})
+        return Walkers(**{name: gathered(column, rows) for name, column in vars(self).items()})
 
     def joined(self, others: Walkers) -> Walkers:
-        columns = vars(self).items()
-        return Walkers(**{name: np.concatenate([own, getattr(others, name)], axis=-1) for name, own in columns})
+        return side_by_side([self, others])

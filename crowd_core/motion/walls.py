@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, cross, dot, least_by, norm
+from ..arrays import Array, cross, dot, gathered, least_by, norm, run_starts, where_true
 from ..body import LEAST_WALL_DISTANCE_M, RADIUS_M
 from .segment_grid import NearSegments
 
@@ -36,35 +36,43 @@ class WallContacts:
 
     def either_side(self, heading: Array) -> NearestWall:
         """The nearest wall to the right, then the nearest to the left, on an axis before the walkers'."""
-        is_left = cross(heading.take(self._walker, 1), self._normal) < 0
-        pairs = np.concatenate([np.flatnonzero(~is_left), np.flatnonzero(is_left)])
+        is_left = cross(gathered(heading, self._walker), self._normal) < 0
+        pairs = np.concatenate([where_true(~is_left), where_true(is_left)])
         owner = (self._walker + is_left * self._count)[pairs]
-        both = self._nearest_of(owner, self._distance_m[pairs], self._normal.take(pairs, 1), 2 * self._count)
+        both = self._nearest_of(owner, self._distance_m[pairs], gathered(self._normal, pairs), 2 * self._count)
         return NearestWall(both.normal.reshape(2, 2, -1), both.gap_m.reshape(2, -1))
 
     @staticmethod
     def _nearest_of(owner: Array, distance_m: Array, normals: Array, count: int) -> NearestWall:
         least_m = least_by(owner, distance_m, count, OPEN_M)
-        pairs = np.flatnonzero(distance_m == least_m[owner])
+        pairs = where_true(distance_m == least_m[owner])
         normal = np.zeros((2, count), np.float32)
-        normal[0][owner[pairs]], normal[1][owner[pairs]] = normals.take(pairs, 1)
+        normal[0][owner[pairs]], normal[1][owner[pairs]] = gathered(normals, pairs)
         return NearestWall(normal, least_m - RADIUS_M)
+
+    def touching(self) -> tuple[Array, Array, Array]:
+        """Who is pressed into a wall; and for each the normal of the nearest one, and how deep."""
+        pairs = self._deepest(RADIUS_M - self._distance_m)
+        return self._walker[pairs], gathered(self._normal, pairs), RADIUS_M - self._distance_m[pairs]
+
+    def _deepest(self, depth_m: Array) -> Array:
+        """One pair for each walker who is pressed into a wall: two pieces of one wall would otherwise push twice."""
+        if not len(pairs := where_true(depth_m > 1e-4)):
+            return pairs
+        pairs = pairs[np.lexsort((-depth_m[pairs], self._walker[pairs]))]
+        return pairs[run_starts(self._walker[pairs])]
 
     def slide(self, move: Array) -> None:
         """Take from each move, in place, the part that would press a body into a wall."""
         for _ in range(SLIDING_PASSES):
-            depth_m = RADIUS_M - self._distance_m - dot(move.take(self._walker, 1), self._normal)
-            pairs = np.flatnonzero(depth_m > 1e-4)
-            if not len(pairs):
+            depth_m = RADIUS_M - self._distance_m - dot(gathered(move, self._walker), self._normal)
+            if not len(pairs := self._deepest(depth_m)):
                 return
-            walker, depth_m = self._walker[pairs], depth_m[pairs]
-            # The deepest wall alone: two pieces of one wall would otherwise push twice.
-            deepest = np.flatnonzero(-depth_m == least_by(walker, -depth_m, self._count, 0)[walker])
-            move[:, walker[deepest]] += depth_m[deepest] * self._normal[:, pairs[deepest]]
+            move[:, self._walker[pairs]] += depth_m[pairs] * gathered(self._normal, pairs)
 
     def allowed_share(self, move: Array) -> Array:
         """How much of each move keeps the centre at its least distance from every wall."""
-        approach_m = -dot(move.take(self._walker, 1), self._normal)
+        approach_m = -dot(gathered(move, self._walker), self._normal)
         free_m = np.maximum(self._distance_m - LEAST_WALL_DISTANCE_M, 0)
-        pairs = np.flatnonzero(approach_m > free_m)
+        pairs = where_true(approach_m > free_m)
         return least_by(self._walker[pairs], free_m[pairs] / approach_m[pairs], self._count, 1)

@@ -6,18 +6,20 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from ..arrays import Array
+from ..arrays import where_true
 from ..body import SIGHT_CLEARANCE_M
+from ..region import Sieve
 from .routes import Routes
 from .steering import Course
 
 FREE_SPOT_M = 0.45  # from everyone on the other level. Less would pack people in tighter than they can walk.
-STRIP_M = 1.0
 
 
 def change_levels(course: Course, routes: Routes) -> None:
     """Whoever stands on the landing that they were bound for goes on along its other level, if their spot is free."""
-    walkable, rows = routes.walkable, np.flatnonzero(routes.landing[course.goal] >= 0)
+    walkable, rows = routes.walkable, where_true(routes.landing[course.goal] >= 0)
+    if not len(rows):
+        return
     here = walkable.atlas_xy(course.xy[:, rows], course.sheet[rows])
     rows = rows[shapely.intersects_xy(walkable.landings[routes.landing[course.goal[rows]]], *here)]
     if not len(rows):
@@ -27,9 +29,7 @@ def change_levels(course: Course, routes: Routes) -> None:
     # A wall on the other level may stand between this spot and the vertex.
     goes = walkable.walls.is_clear(there, routes.atlas_xy[:, twin], SIGHT_CLEARANCE_M)
 
-    others = np.flatnonzero(
-        _in_strips_near(course.xy[0], course.xy[0, rows]) & _in_strips_near(course.xy[1], course.xy[1, rows])
-    )
+    others = where_true(Sieve(course.xy[:, rows]).may_hold(course.xy))
     present = cKDTree(walkable.atlas_xy(course.xy[:, others], course.sheet[others]).T)
     arriving = cKDTree(there.T)
     in_way = arriving.sparse_distance_matrix(present, FREE_SPOT_M, output_type="ndarray")
@@ -42,11 +42,3 @@ def change_levels(course: Course, routes: Routes) -> None:
             break
         goes[blocked] = False
     course.sheet[rows[goes]], course.goal[rows[goes]] = sheet[goes], twin[goes]
-
-
-def _in_strips_near(everyone_m: Array, some_m: Array) -> Array:
-    """A cheap first cut along one axis: true for all who may be near one of these."""
-    strips = (np.floor(some_m / STRIP_M) + np.arange(-1, 2)[:, None]).astype(np.int16).view(np.uint16)
-    is_near = np.zeros(2**16, bool)
-    is_near[strips] = True
-    return is_near[np.floor(everyone_m / STRIP_M).astype(np.int16).view(np.uint16)]

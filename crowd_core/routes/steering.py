@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, clamped, cross, dot, left_of, norm, unit
+from ..arrays import Array, clamped, cross, dot, gathered, left_of, norm, unit, where_true
 from ..body import SIGHT_CLEARANCE_M
 from .routes import Routes
 
@@ -39,35 +39,35 @@ class Steering:
         self.routes = routes
 
     def first_heading(self, xy: Array, goal: Array) -> Array:
-        return unit(self.routes.xy.take(goal, 1) - xy)
+        return unit(gathered(self.routes.xy, goal) - xy)
 
     def steer(self, course: Course, crowding: Array, is_blocked: Array) -> None:
         """`crowding` runs from 0 (alone) to 1; `is_blocked` marks those whom a wall is holding up."""
-        self._resume(course, np.flatnonzero(course.is_direct & ~self.routes.must_reach[course.goal]))
-        is_lost, rows = is_blocked.copy(), np.flatnonzero(~course.is_direct)
+        self._resume(course, where_true(course.is_direct & ~self.routes.must_reach[course.goal]))
+        is_lost, rows = is_blocked.copy(), where_true(~course.is_direct)
         for _ in range(MOST_PORTALS_AT_ONCE):
             if len(rows) and len(rows := self._passing(course, rows, is_lost)):
                 self._advance(course, rows, crowding[rows])
-        self._find_way(course, np.flatnonzero(is_lost))
+        self._find_way(course, where_true(is_lost))
         self._aim(course)
 
     def _passing(self, course: Course, rows: Array, is_lost: Array) -> Array:
         """Those of the rows who are through their portal."""
         routes, goal = self.routes, course.goal[rows]
-        offset, forward = course.xy.take(rows, 1) - routes.xy.take(goal, 1), routes.forward.take(goal, 1)
+        offset, forward = gathered(course.xy, rows) - gathered(routes.xy, goal), gathered(routes.forward, goal)
         ahead_m = dot(offset, forward)
-        if not len(there := np.flatnonzero(ahead_m > -LOOK_AHEAD_M)):
+        if not len(there := where_true(ahead_m > -LOOK_AHEAD_M)):
             return there
-        rows, goal, aside_m = rows[there], goal[there], cross(forward.take(there, 1), offset.take(there, 1))
+        rows, goal, aside_m = rows[there], goal[there], cross(gathered(forward, there), gathered(offset, there))
         miss_m = np.maximum(aside_m - routes.left_m[goal], -aside_m - routes.right_m[goal])
         is_lost[rows[miss_m > ASTRAY_M]] = True
         course.is_direct[rows[(self.routes.landing[goal] >= 0) & (ahead_m[there] > 0)]] = True
         passes = (miss_m <= ASTRAY_M) & ~self.routes.must_reach[goal]
 
         # At the tip of a wedge or a thin wall, one can be all but through and still on the wrong side.
-        to_next = self.first_heading(course.xy.take(rows, 1), self.routes.onward[goal])
-        is_gentle = (dot(to_next, course.heading.take(rows, 1)) > GENTLE_TURN_COS) & (miss_m < GRAZE_M)
-        doubtful = np.flatnonzero(passes & ~is_gentle)
+        to_next = self.first_heading(gathered(course.xy, rows), self.routes.onward[goal])
+        is_gentle = (dot(to_next, gathered(course.heading, rows)) > GENTLE_TURN_COS) & (miss_m < GRAZE_M)
+        doubtful = where_true(passes & ~is_gentle)
         hidden = doubtful[~self._sees_next(course, rows[doubtful])]
         passes[hidden] = False
         course.is_direct[rows[hidden[ahead_m[there[hidden]] > 0]]] = True
@@ -75,19 +75,19 @@ class Steering:
 
     def _advance(self, course: Course, rows: Array, crowding: Array) -> None:
         """On to the next portal. In a crowd, keep one's share of the width; alone, close in on the shortest path."""
-        routes, goal, xy = self.routes, course.goal[rows], course.xy.take(rows, 1)
-        aside_m = cross(routes.forward.take(goal, 1), xy - routes.xy.take(goal, 1))
+        routes, goal, xy = self.routes, course.goal[rows], gathered(course.xy, rows)
+        aside_m = cross(gathered(routes.forward, goal), xy - gathered(routes.xy, goal))
         left_m, right_m = routes.left_m[goal], routes.right_m[goal]
         share = clamped((aside_m + right_m + GRAZE_M) / (left_m + right_m + 2 * GRAZE_M), 0, 1)
 
         course.goal[rows] = goal = self.routes.onward[goal]
-        to_vertex, left_m, right_m = routes.xy.take(goal, 1) - xy, routes.left_m[goal], routes.right_m[goal]
+        to_vertex, left_m, right_m = gathered(routes.xy, goal) - xy, routes.left_m[goal], routes.right_m[goal]
         kept_m = clamped(aside_m, -right_m, left_m)
         wanted_m = crowding * (share * (left_m + right_m) - right_m) + (1 - crowding) * LONE_OFFSET_KEPT * kept_m
-        straight_m = clamped(self._crossing_m(-to_vertex, course.heading.take(rows, 1), goal), -right_m, left_m)
+        straight_m = clamped(self._crossing_m(-to_vertex, gathered(course.heading, rows), goal), -right_m, left_m)
         drift_m = DRIFT * norm(to_vertex)
         wanted_m = clamped(wanted_m, np.minimum(kept_m, straight_m) - drift_m, np.maximum(kept_m, straight_m) + drift_m)
-        course.heading[:, rows] = unit(to_vertex + wanted_m * left_of(routes.forward.take(goal, 1)))
+        course.heading[:, rows] = unit(to_vertex + wanted_m * left_of(gathered(routes.forward, goal)))
 
     def _resume(self, course: Course, rows: Array) -> None:
         if len(rows := rows[self._sees_next(course, rows)]):
@@ -106,17 +106,17 @@ class Steering:
     def _aim(self, course: Course) -> None:
         """Keep each heading unless it misses the portal, so nobody fights back to a line that they were pushed off."""
         routes, goal = self.routes, course.goal
-        offset = course.xy - routes.xy.take(goal, 1)
+        offset = course.xy - gathered(routes.xy, goal)
         aside_m = clamped(self._crossing_m(offset, course.heading, goal), -routes.right_m[goal], routes.left_m[goal])
         aside_m *= ~course.is_direct
-        course.heading[:] = unit(aside_m * left_of(routes.forward.take(goal, 1)) - offset)
-        arriving = np.flatnonzero(course.is_direct & self.routes.must_reach[goal])
+        course.heading[:] = unit(aside_m * left_of(gathered(routes.forward, goal)) - offset)
+        arriving = where_true(course.is_direct & self.routes.must_reach[goal])
         course.pace_mps[:] = np.inf
-        course.pace_mps[arriving] = ARRIVAL_MPS + norm(offset.take(arriving, 1)) / ARRIVAL_S
+        course.pace_mps[arriving] = ARRIVAL_MPS + norm(gathered(offset, arriving)) / ARRIVAL_S
 
     def _crossing_m(self, offset: Array, heading: Array, goal: Array) -> Array:
         """How far left of the vertex a heading meets the portal's line; if it never does, where that is nearest."""
-        forward = self.routes.forward.take(goal, 1)
+        forward = gathered(self.routes.forward, goal)
         closing = dot(heading, forward)
         to_go_m = np.maximum(-dot(offset, forward), 0) * (closing > 0) / np.maximum(closing, 0.05)
         return np.asarray(cross(forward, offset) + to_go_m * cross(forward, heading))
@@ -131,4 +131,4 @@ class Steering:
         return sight.is_clear(self._atlas_xy(course, rows), self.routes.atlas_xy.take(vertex, 1), SIGHT_CLEARANCE_M)
 
     def _atlas_xy(self, course: Course, rows: Array) -> Array:
-        return self.routes.walkable.atlas_xy(course.xy.take(rows, 1), course.sheet[rows])
+        return self.routes.walkable.atlas_xy(gathered(course.xy, rows), course.sheet[rows])

@@ -86,6 +86,7 @@ class Entry:
             flat_speed_mps=speed_mps,
             free_speed_mps=speed_mps.copy(),
             top_speed_mps=speed_mps * np.float32(self._top_speed_ratio),
+            crowding=np.ones_like(speed_mps),
             veer=np.zeros_like(speed_mps),
             walked_m=np.zeros_like(speed_mps),
             is_out=np.zeros(len(people), bool),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..constants import Constants, constant
-from ..motion.step import Behaviour
+from ..motion.behaviour import Behaviour
 from ..people.crowd import Population
 from ..routes.stairs import Stairs
 
@@ -44,3 +44,6 @@ class Settings(Constants, Behaviour):
         2.5, "EXIT_LOYALTY", "Loyalty to one's exit", "", (1, 1000),
         "A person in a queue changes to another exit nearby if that is this many times quicker. Our choice.",
     )  # fmt: skip
+    threads: int | None = constant(
+        None, "THREADS", "Threads", "", (1, 64), "If empty, one for each core, up to 4. The result is the same."
+    )

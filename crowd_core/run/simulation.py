@@ -21,6 +21,7 @@ from ..routes.paths import Network
 from ..routes.routes import Routes
 from ..routes.steering import Steering
 from ..routes.topology import Topology
+from ..threads import Threads
 from .detours import Detours
 from .entry import Entry
 from .exit_choice import ExitChoice
@@ -66,11 +67,13 @@ class Simulation:
         result.route_m[rows] = route_lengths_m(routes, result.first_goal[rows], crowd.xy[:, rows])
 
         top_mps = float(settings.bodies.top_speed_ratio * crowd.speed_mps.max())
-        self.step_s, self._steps_per_review = _pace(settings.time_step_s, top_mps)
+        self.step_s, self._steps_per_review = pace = _pace(settings, top_mps)
         if self.step_s < settings.time_step_s:
             feedback.note(f"The time step of {settings.time_step_s:g} s is split into steps of {self.step_s:.3g} s.")
         review_s, steering = self._steps_per_review * self.step_s, Steering(routes)
-        self._motion = Motion(steering, settings, review_s, top_mps, random_stream(seed, Stream.MOTION))
+        self._motion = Motion(
+            steering, settings, pace, top_mps, random_stream(seed, Stream.MOTION), Threads(settings.threads)
+        )
         self._gates = Gates(routes, settings.exit_flow_per_m_s, top_mps * review_s, result.exit)
         loyalty = np.inf if settings.is_literal else settings.exit_loyalty
         self._choice = ExitChoice(routes, settings.exit_flow_per_m_s, loyalty, random_stream(seed, Stream.EXIT_CHOICE))
@@ -133,14 +136,14 @@ class Simulation:
         rows, goal = self._detours.reconsider(walkers, self.t_s)
         if len(rows):
             self._progress.note_longer_routes(walkers.person[rows], change_goals(self.result, walkers, rows, goal))
-        self._motion.review(walkers)
-        self._gates.review(walkers, self._what_if.who_stands(walkers) if self._what_if else False)
-        remaining_m = routes.remaining_m[walkers.goal] + norm(routes.xy.take(walkers.goal, 1) - walkers.xy)
-        self._progress.note_positions(walkers.person, remaining_m, self.t_s)
+        with self._motion.review(walkers):
+            self._gates.review(walkers, self._what_if.who_stands(walkers) if self._what_if else False)
+            remaining_m = routes.remaining_m[walkers.goal] + norm(routes.xy.take(walkers.goal, 1) - walkers.xy)
+            self._progress.note_positions(walkers.person, remaining_m, self.t_s)
 
     def _take_step(self) -> None:
         walkers, result = self.walkers, self.result
-        move = self._motion.moves(walkers, self.step_s)
+        move = self._motion.moves(walkers)
         walkers.velocity = move / np.float32(self.step_s)
         if self._camera:
             self._camera.film(walkers, self.t_s, self.t_s + self.step_s)
@@ -203,8 +206,9 @@ class Simulation:
             self._what_if.finish(walkers, self._limit_s)
 
 
-def _pace(asked_s: float, top_mps: float) -> tuple[float, int]:
+def _pace(settings: Settings, top_mps: float) -> tuple[float, int]:
     """The step, split if need be, and the number of steps between two reviews."""
-    longest_s = min(LONGEST_STEP_S, LONGEST_MOVE_M / top_mps)
+    asked_s, longest_s = settings.time_step_s, min(LONGEST_STEP_S, LONGEST_MOVE_M / top_mps)
     step_s = asked_s / int(np.ceil(asked_s / longest_s - 1e-9))
-    return step_s, max(1, int(min(REVIEW_S, REVIEW_MOVE_M / top_mps) / step_s + 1e-9))
+    review_s = 0 if settings.is_literal else min(REVIEW_S, REVIEW_MOVE_M / top_mps)
+    return step_s, max(1, int(review_s / step_s + 1e-9))
