@@ -43,7 +43,7 @@ class Boids(Model):
         "From other people; 0 switches it off. Calibrated by us; Helbing et al. 2000 have 2,000 N.",
     )  # fmt: skip
     repulsion_range_m: float = constant(
-        0.05,
+        0.04,
         "BOIDS_B",
         "Boids: range of repulsion, B",
         "m",
@@ -80,7 +80,7 @@ class Boids(Model):
         "The standard deviation of its mean over one second. Our choice.",
     )  # fmt: skip
     braking: float = constant(
-        0.2, "BOIDS_BRAKING", "Boids: most slowing by repulsion and alignment", "", (0, 1),
+        0.15, "BOIDS_BRAKING", "Boids: most slowing by repulsion and alignment", "", (0, 1),
         "A share of the preferred speed: they may slow a person, but not reverse them. Calibrated by us.",
     )  # fmt: skip
     waiting: float = constant(

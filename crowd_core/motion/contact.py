@@ -12,7 +12,7 @@ from ..body import LEAST_SPACING_M
 
 @dataclass(frozen=True)
 class Pairs:
-    """Those who could meet before the next review. A pair is listed once, but for ties far beyond touching."""
+    """Those who could meet before the next review. Each pair is listed once."""
 
     first: Array
     second: Array

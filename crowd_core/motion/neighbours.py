@@ -75,7 +75,8 @@ class Neighbours:
     def pairs(self, near: Nearby, some: slice, meeting_m: Array, walk_m: Array, touch_m: float, felt_m: float) -> Pairs:
         """A block's pairs within `meeting_m`. `walk_m` is the most that each walker covers in one step."""
         own, distance_m = np.arange(some.start, some.stop), self.distance_m[:, some]
-        is_mine = (own < near.index) | (distance_m >= near.of(self.horizon_m))  # else the other lists it
+        is_unlisted = (distance_m >= near.of(self.horizon_m)) & (near.of(self.index[-1]) != own)
+        is_mine = (own < near.index) | is_unlisted  # else the other lists it
         listed = where_true(is_mine & (distance_m < meeting_m[some]))
         first, second = gathered(np.tile(own, len(distance_m)), listed), gathered(near.index.ravel(), listed)
         reach_m = np.maximum(touch_m + 2 * np.maximum(gathered(walk_m, first), gathered(walk_m, second)), felt_m)

@@ -14,7 +14,7 @@ from .company import find_groups
 from .model import Model, Moment, Situation
 from .walkers import Walkers
 
-CHOICE_S = 0.1  # candidates lie this far ahead whatever the step
+CHOICE_S = 0.125  # candidates lie this far ahead whatever the step
 TOGETHER_M = 1.0
 GROUP_RANGE_M = 15.0
 FIRST_CANDIDATE_DEG = -40  # from the heading. No candidate mirrors another, so a head-on meeting has no tie.

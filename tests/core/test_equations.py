@@ -2,7 +2,7 @@
 
 import math
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -19,14 +19,19 @@ BOIDS, RVO = Boids(), Rvo()
 class Spy(Boids):
     seen: list = field(default_factory=list)
 
-    def velocities(self, now, preferred):
-        self.seen.append(deepcopy((now, preferred)))
-        return super().velocities(now, preferred)
+    def plan(self, now, preferred):
+        if len(now.own) == len(now.everyone):
+            self.seen.append([*deepcopy((now, preferred)), None])
+        return super().plan(now, preferred)
+
+    def velocities(self, now, plan):
+        self.seen[-1][2] = self.seen[-1][2] or deepcopy(now)
+        return super().velocities(now, plan)
 
 
 @cache
 def situations():
-    """Groups at a door, with a few people coming the other way."""
+    """Groups at a door, with a few people coming the other way: a review, the preferred velocities, the next step."""
     scene = layer(union(box(0, 0, 9, 6), box(9, 2.4, 16, 3.6)))
     leaving = place_people(Walkable(layer(box(0, 0, 9, 6))), 120, grouping=Grouping(share=0.6)).with_fields(
         exit=np.full(120, "east")
@@ -40,19 +45,20 @@ def situations():
         model=spy,
         time_limit_s=12,
     )
-    return spy.seen[20::25]
+    return spy.seen[7::8]
 
 
 def length(vector):
     return math.hypot(*vector)
 
 
-def neighbours(now, i):
-    """Offset, distance, velocity and whether no wall hides them."""
-    for place, j in enumerate(now.near.index[:, i]):
+def neighbours(now, i, is_mutual=False):
+    """Offset, distance, velocity and whether no wall hides them. Bodies also feel those who heed them."""
+    listed = {j: now.near.is_seen[place, j] for place, j in np.argwhere(now.near.index == i) if is_mutual}
+    for j, is_seen in (listed | dict(zip(now.near.index[:, i], now.near.is_seen[:, i]))).items():
         if j != i:
             offset = (now.everyone.xy[:, j] - now.everyone.xy[:, i]).astype(float)
-            yield offset, length(offset), now.everyone.velocity[:, j].astype(float), now.near.is_seen[place, i]
+            yield offset, length(offset), now.everyone.velocity[:, j].astype(float), is_seen
 
 
 def in_view(now, i, offset):
@@ -67,7 +73,7 @@ def in_view(now, i, offset):
 def repulsion(now, i):
     a, b = BOIDS.repulsion_n * now.own.traits[0, i], BOIDS.repulsion_range_m * now.own.traits[1, i]
     force = np.zeros(2)
-    for offset, d, _, is_seen in neighbours(now, i):
+    for offset, d, _, is_seen in neighbours(now, i, is_mutual=True):
         if is_seen and d <= BOIDS.repulsion_zone_m and in_view(now, i, offset):
             force -= a * math.exp((now.touch_m - d) / b) * offset / d
     return force
@@ -109,29 +115,35 @@ def contact(now, i):
     return force
 
 
+def contact_of_all(now, step):
+    force, (rows, pushes, *_) = np.zeros(now.own.xy.shape), BOIDS.contact(step)
+    force[:, rows] = pushes
+    return force
+
+
 @pytest.mark.parametrize(
     ("plain", "fast"),
     [
-        (repulsion, lambda now: BOIDS.repulsion(now, BOIDS.in_view(now))),
-        (alignment, lambda now: BOIDS.alignment(now, BOIDS.in_view(now))),
-        (attraction, BOIDS.attraction),
-        (wall_repulsion, BOIDS.wall_repulsion),
-        (contact, lambda now: BOIDS.contact(now)[0]),
+        (repulsion, lambda now, step: BOIDS.repulsion(step, BOIDS.facing(now.own))),
+        (alignment, lambda now, _: BOIDS.alignment(now, BOIDS.facing(now.own))),
+        (attraction, lambda now, _: BOIDS.attraction(now)),
+        (wall_repulsion, lambda now, _: BOIDS.wall_repulsion(now)),
+        (contact, contact_of_all),
     ],
     ids=["repulsion", "alignment", "attraction", "wall", "contact"],
 )
 def test_force(plain, fast):
-    expected = np.hstack([np.transpose([plain(now, i) for i in range(len(now.own))]) for now, _ in situations()])
+    expected = np.hstack([np.transpose([plain(now, i) for i in range(len(now.own))]) for now, *_ in situations()])
     assert (np.abs(expected).max(axis=0) > 1).sum() >= 3, "the states must bring this force into play"
-    assert np.hstack([fast(now) for now, _ in situations()]) == pytest.approx(expected, rel=2e-3, abs=0.1)
+    assert np.hstack([fast(now, step) for now, _, step in situations()]) == pytest.approx(expected, rel=2e-3, abs=0.1)
 
 
 def test_drive_and_random_force():
-    now, preferred = situations()[0]
+    now, preferred, step = situations()[0]
     for i in range(len(now.own)):
         expected = BOIDS.mass_kg * (preferred[:, i] - now.own.velocity[:, i]) / BOIDS.relaxation_s
-        assert BOIDS.drive(now, preferred)[:, i] == pytest.approx(expected, abs=1e-3)
-    means_over_a_second = [np.mean([BOIDS.random_force(now) for _ in range(10)], axis=0) for _ in range(20)]
+        assert BOIDS.drive(now.own, preferred)[:, i] == pytest.approx(expected, abs=1e-3)
+    means_over_a_second = [np.mean([BOIDS.random_force(step) for _ in range(10)], axis=0) for _ in range(20)]
     assert np.std(means_over_a_second) == pytest.approx(BOIDS.random_n, rel=0.05)
 
 
@@ -158,8 +170,8 @@ def penalty(now, i, candidate, preferred):
 
 def test_rvo_takes_the_reachable_candidate_with_the_least_penalty():
     swerves = 0
-    for now, preferred in situations():
-        chosen = Rvo(company=0).velocities(now, preferred)
+    for now, preferred, step in situations():
+        chosen = RVO.velocities(step, RVO.plan(replace(now, is_literal=True), preferred))
         for i in range(len(now.own)):
             velocity, wanted = now.own.velocity[:, i].astype(float), preferred[:, i]
             reach = RVO.acceleration_mps2 * now.own.traits[1, i] * now.step_s
