@@ -40,7 +40,7 @@ class Contacts:
 
     def ease_apart(self, move: Array, touch_m: float) -> None:
         """Add to each move, in place, its half of what keeps two bodies from overlapping."""
-        after = self.offset + gathered(move, self.second) - gathered(move, self.first)
+        after: Array = self.offset + gathered(move, self.second) - gathered(move, self.first)
         overlap_m = touch_m - norm(after)
         if len(pairs := where_true(overlap_m > 0)):
             push = gathered(self.offset, pairs) * (0.5 * overlap_m[pairs] / self.distance_m[pairs])

@@ -15,7 +15,8 @@ from crowd_core import (
     headline,
     place_exits,
 )
-from tests.scenes import layer, line, scattered, simulate, spots, union
+from tests.scenes import layer, line, room_with_door, scattered, simulate, spots, union
+from tests.validation.trial import MODELS
 
 CORRIDOR, END = layer(box(0, 0, 42, 2)), layer(line((41, 0), (41, 2)))
 
@@ -77,14 +78,24 @@ def test_a_long_wait_for_a_late_starter_is_no_stall():
 
 
 class Standstill(Rvo):
-    def velocities(self, now, preferred):
-        return 0 * preferred
+    def velocities(self, now, plan):
+        return 0 * plan[0]
 
 
 def test_a_run_in_which_nobody_moves_stops_and_says_so():
     result = simulate(CORRIDOR, 3, END, model=Standstill(), frame_interval_s=5).result
     assert result.count("inside") == 3
     assert "because nobody was making progress" in headline(result)
+
+
+@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+def test_the_number_of_threads_changes_nothing(model):
+    room, scene, exits = room_with_door(70, 3, 60)
+    people = scattered(room, 13_000)
+    alone, together = (
+        simulate(scene, people, exits, model=model, threads=n, time_limit_s=2, frame_interval_s=2) for n in (1, 3)
+    )
+    assert np.array_equal(alone.tracks, together.tracks, equal_nan=True)
 
 
 def test_progress_rises_steadily_and_cancelling_stops_the_run():

@@ -191,3 +191,21 @@ def test_outputs_can_share_one_geopackage(tmp_path):
         found = run("runevacuation", **corridor(), COUNT=count, **tables)
     assert opened(found["OUTCOMES"]).featureCount() == 4
     assert opened(found["OUTPUT"]).temporalProperties().isActive()
+
+
+def test_a_big_job_reports_steadily_and_stops_at_once_when_cancelled(tmp_path):
+    """The time between two chances to cancel is in `make bench`."""
+    field = memory("Polygon", "POLYGON((0 0, 400 0, 400 400, 0 400, 0 0))")
+    given, log = {"SCENE": field, "EXITS": memory("LineString", "LINESTRING(399 0, 399 400)")}, Log()
+    log.progressChanged.connect(lambda percent: percent >= 50 and log.cancel())
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run("runevacuation", log, **given, COUNT=100_000, TIME_LIMIT=6, **files_in(tmp_path, *RUN_OUTPUTS))
+    assert all(0 < later - earlier <= 8 for earlier, later in zip(log.percents, log.percents[1:]))
+    assert log.percents[-1] < 55
+    assert not list(tmp_path.iterdir())
+    for absurd, message in (
+        ({"COUNT": 10**9}, "from 1 to 2,000,000 people"),
+        ({"COUNT": 9, "TIME_STEP": 0}, "'Time step'"),
+    ):
+        with pytest.raises(QgsProcessingException, match=message):
+            run("runevacuation", **given, **absurd)
