@@ -52,7 +52,9 @@ class Barrier:
         rows = np.flatnonzero(is_near[edges[0]])
         rows = rows[np.equal(*sheet[edges[:, rows]])]
         rows, is_on_it = rows[~self.is_clear(xy[:, edges[0, rows]], xy[:, edges[1, rows]], clearance_m)], self.holds(xy)
-        return np.union1d(rows, np.flatnonzero(is_on_it[edges[1]] & ~is_on_it[edges[0]]))
+        is_out_of_reach, near = is_on_it.copy(), np.flatnonzero(is_near)
+        is_out_of_reach[near[self.walls.tree.query(points(xy[:, near]), "dwithin", clearance_m)[0]]] = True
+        return np.union1d(rows, np.flatnonzero(is_out_of_reach[edges[1]] & ~is_on_it[edges[0]]))
 
 
 @dataclass(frozen=True)
