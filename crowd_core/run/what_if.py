@@ -39,7 +39,7 @@ class WhatIf:
     def start(self, feedback: Feedback) -> None:
         """Routes for things as they stand at first."""
         self._note_changes(0.0)
-        self._before_setting_off(np.flatnonzero(self._result.first_goal >= 0), True, feedback)
+        self._before_setting_off(np.flatnonzero(self._result.first_goal >= 0), feedback)
 
     def update(self, walkers: Walkers, t_s: float, progress: Progress, feedback: Feedback) -> Walkers:
         """Due before each review. Returns those who are still on the scene."""
@@ -52,7 +52,7 @@ class WhatIf:
         was_closed, has_changed = self._is_closed, self._note_changes(t_s)
         if looks := has_changed or t_s >= self._look_due_s:
             self._look_due_s = t_s + LOOK_ROUND_S
-        progress.note_longer_routes(*self._before_setting_off(self._entry.due(t_s + EPSILON_S), looks, feedback))
+        progress.note_longer_routes(*self._before_setting_off(self._entry.due(t_s + EPSILON_S), feedback))
         if (was_closed != self._is_closed).any():
             walkers.is_leaving[:] = False
         rerouted = self._on_the_way(walkers, looks & ~walkers.is_leaving, has_changed, feedback)
@@ -98,10 +98,10 @@ class WhatIf:
         self._routes.change(self._obstructions.conditions(exit_opens_s), renews_all=bool(closes))
         return True
 
-    def _before_setting_off(self, people: Array, looks: bool, feedback: Feedback) -> tuple[Array, Array]:
+    def _before_setting_off(self, people: Array, feedback: Feedback) -> tuple[Array, Array]:
         """Whoever has no way out stays off the scene. Returns who has a new route, and how much longer it is."""
         result, xy = self._result, self._result.crowd.xy
-        people = people[needs_route(result, people, xy[:, people], result.first_goal[people], looks)]
+        people = people[needs_route(result, people, xy[:, people], result.first_goal[people], True)]
         if not len(people):
             return people, np.empty(0)
         self._count_turned_away(result.first_goal[people])

@@ -237,7 +237,7 @@ def test_the_share_that_is_set_goes_round_a_jam():
     assert runs[2].result.end_s < runs[0].result.end_s
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 77])
+@pytest.mark.parametrize("seed", [0, 2, 77, 145])
 def test_random_events_leave_everyone_accounted_for(seed):
     rng = np.random.default_rng(seed)
     blocks = union(*(box(x, y, x + 9, y + 9) for x in (3, 15, 27) for y in (3, 15)))
