@@ -24,9 +24,10 @@ lint: tools
 install: setup
 	$(PYTHON) -m scripts.install
 
-bench: setup
-	$(VENV)/bin/pip install -q --no-deps pyrvo==0.4.3
-	$(PYTHON) -m tests.benchmarks.step $${MAP:+--map "$$MAP"}
+bench: tools
+	@sh scripts/setup.sh $(VENV) g++ cmake make python3-dev
+	@sh scripts/peers.sh $(VENV)/peers
+	$(PYTHON) -m tests.benchmarks.report $(PARTS)
 
 validate: tools
 	@sh scripts/setup.sh $(VENV) python3-matplotlib

@@ -1,111 +1,192 @@
-"""The cost of a step for each walking person, beside RVO2's on the same walls and people.
+"""The step, beside RVO2's and JuPedSim's on the same walls, people and exits."""
 
-Both start from the state that our run has reached after a warm-up, and take the same number of steps.
-Our time is the whole step. RVO2's is `do_step` alone: it is handed our headings, outside the clock.
-"""
-
-import argparse
-import tempfile
-import time
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pyrvo
 import shapely
+from shapely import box
 
-from scripts.qgis_host import QgisHost, start_qgis
+from tests.benchmarks.timing import both, judged, table, timed
 from tests.shared_files import SHARED
+from tests.towns import load_town
 
-WARM_UP_S, TIMED_REVIEWS, ROUNDS = 20, 10, 5
-# RVO2's neighbour count is that of its own examples. Its range and horizons are ours, which is less work than theirs.
-RVO2_NEIGHBOURS, RVO2_WALL_HORIZON_S = 10, 0.4
-
-
-def clock():
-    return np.array([time.perf_counter(), time.process_time()])
-
-
-def load_town(path):
-    from crowd_evacuation import crowd_core as engine
-    from crowd_evacuation.crowd_core.city.streetmap import read_street_map
-    from crowd_evacuation.ui.layers.osm import OsmFile
-
-    file = OsmFile(path, None, engine.Feedback())
-    layers, bounds = file.projected(file.utm)
-    town = read_street_map(*layers, header_bounds=bounds)
-    scene = engine.build_scene(engine.reconstruct_roads(town.roads), town.areas, town.buildings, [town.obstacles])
-    walkable = engine.Walkable(scene)
-    return engine.build_topology(walkable, town.roads), engine.place_exits(walkable, zone=town.zone), town.zone
+ROUNDS, REVIEWS = 5, 5
+SQUARE_DENSITY, DOOR_DENSITY, DOOR_M = 1.5, 3.0, 2.0
+COUNTS = {
+    "town": (100, 1_000, 10_000, 20_000, 100_000),
+    "square": (100, 1_000, 10_000, 100_000, 1_000_000),
+    "door": (100, 1_000, 10_000),
+}
+WARM_UP_S = {"town": 20, "square": 5, "door": 10}
 
 
-def start_ours(topology, exits, zone, count, settings):
-    from crowd_evacuation.crowd_core import place_people
+@dataclass(frozen=True)
+class Place:
+    topology: object
+    exits: object
+    start: object
+
+
+def engine():
+    from crowd_evacuation import crowd_core
+
+    return crowd_core
+
+
+def drawn(scene, gate, start):
+    of, walkable = engine().Features.of, engine().Walkable(engine().Features.of([scene]))
+    return Place(engine().build_topology(walkable), engine().place_exits(walkable, of([gate])), of([start]))
+
+
+@cache
+def town():
+    layers, topology, _ = load_town(SHARED / "maps" / "heidelberg_oldtown.osm.pbf")
+    return Place(topology, engine().place_exits(topology.walkable, zone=layers.zone), layers.zone)
+
+
+@cache
+def town_ground():
+    """JuPedSim takes one polygon on one level: the largest piece of the town's ground."""
+    whole, zone = town().topology.walkable, town().start
+    parts = shapely.get_parts(whole.area)
+    ground = max(whole.to_world(parts[whole.level_of(parts) == 0]), key=lambda part: part.area)
+    walkable = engine().Walkable(engine().Features.of([ground]))
+    return Place(engine().build_topology(walkable), engine().place_exits(walkable, zone=zone), zone)
+
+
+def place_for(scene, count):
+    if scene == "town":
+        return town()
+    side_m = np.sqrt(count / (SQUARE_DENSITY if scene == "square" else DOOR_DENSITY))
+    crowd = box(0, 0, side_m, side_m)
+    if scene == "square":
+        return drawn(
+            box(0, 0, side_m + 40, side_m), shapely.LineString([(side_m + 39, 0), (side_m + 39, side_m)]), crowd
+        )
+    door = box(side_m, (side_m - DOOR_M) / 2, side_m + 3, (side_m + DOOR_M) / 2)
+    return drawn(crowd | door, shapely.LineString([(side_m + 2, 0), (side_m + 2, side_m)]), crowd)
+
+
+def started(place, count, model, warm_up_s=0):
     from crowd_evacuation.crowd_core.run.simulation import Simulation
 
-    people = place_people(topology.walkable, count, zone=zone)
-    simulation = Simulation(topology, people, exits, settings)
-    while simulation.t_s < WARM_UP_S:
+    people = engine().place_people(place.topology.walkable, count, zone=place.start)
+    simulation = Simulation(place.topology, people, place.exits, engine().Settings(model=model))
+    simulation.advance()
+    while simulation.t_s < warm_up_s:
         simulation.advance()
     return simulation
 
 
-def start_rvo2(walkable, step_s):
-    """RVO2 has no levels, so it gets them side by side. It keeps agents to the right of an obstacle's edges."""
-    from crowd_evacuation.crowd_core import Bodies
+def ours_s(simulation, reviews=REVIEWS):
+    """Wall and CPU seconds for each walking person and simulated second."""
+    start_s, walking = simulation.t_s, []
 
-    peer = pyrvo.RVOSimulator(
-        step_s, Bodies.neighbour_range_m, RVO2_NEIGHBOURS, 3.0, RVO2_WALL_HORIZON_S, Bodies.radius_m, 2.6
-    )
-    for ring in shapely.get_rings(shapely.get_parts(shapely.normalize(walkable.area))):
-        peer.add_obstacle(list(ring.coords)[:-1])
-    peer.process_obstacles()
-    return peer
+    def advance():
+        for _ in range(reviews):
+            simulation.advance()
+            walking.append(len(simulation.walkers))
 
-
-def time_round(simulation, peer, walkable):
-    """Microseconds of wall and CPU time for each person and step: ours, then RVO2's."""
-    walkers = simulation.walkers
-    peer.clear_agents()
-    columns = (walkable.atlas_xy(walkers.xy, walkers.sheet), walkers.velocity, walkers.heading * walkers.free_speed_mps)
-    for xy, velocity, preferred in zip(*(map(tuple, column.T.tolist()) for column in columns)):
-        agent = peer.add_agent(xy)
-        peer.set_agent_velocity(agent, velocity)
-        peer.set_agent_pref_velocity(agent, preferred)
-
-    began, start_s, walking = clock(), simulation.t_s, []
-    for _ in range(TIMED_REVIEWS):
-        simulation.advance()
-        walking.append(len(simulation.walkers))
-    ours, steps = clock() - began, round((simulation.t_s - start_s) / simulation.step_s)
-    began = clock()
-    for _ in range(steps):
-        peer.do_step()
-    return 1e6 / steps * np.array([ours / np.mean(walking), (clock() - began) / peer.get_num_agents()])
+    return timed(advance)[1] / np.mean(walking) / (simulation.t_s - start_s)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--map", type=Path, default=SHARED / "maps" / "heidelberg_oldtown.osm.pbf")
-    street_map = parser.parse_args().map
-    if not street_map.exists():
-        parser.exit(1, f"{street_map} does not exist. Name a map: make bench MAP=town.osm.pbf\n")
-    application = start_qgis()
-    with tempfile.TemporaryDirectory() as folder, np.errstate(all="ignore"):
-        QgisHost(Path(folder)).load_here()
-        from crowd_evacuation.crowd_core import Settings
+@contextmanager
+def peer(name, walkable, folder):
+    """Gives a function that times the peer from a simulation's present state, as `ours_s` does."""
+    command = [Path(sys.prefix) / "peers" / "bin" / "python", Path(__file__).with_name("peers.py"), name]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        print(shapely.to_wkb(walkable.area, hex=True), file=process.stdin, flush=True)
 
-        topology, exits, zone = load_town(street_map)
-        peer = start_rvo2(topology.walkable, Settings().time_step_s)
-        print(f"{street_map.name}: µs for each walking person and step of 0.1 s, median of {ROUNDS} rounds\n")
-        print("| People | Ours, wall | Ours, CPU | RVO2, wall | RVO2, CPU | RVO2 / ours |\n|--:|--:|--:|--:|--:|--:|")
-        for count in (1_000, 5_000, 20_000, 50_000):
-            simulation = start_ours(topology, exits, zone, count, Settings())
-            ours, theirs = np.median([time_round(simulation, peer, topology.walkable) for _ in range(ROUNDS)], axis=0)
-            print(
-                f"| {count:,} | " + " | ".join(f"{value:.2f}" for value in (*ours, *theirs, theirs[0] / ours[0])) + " |"
+        def theirs_s(simulation, span_s, at_the_start=False):
+            walkers, routes, path = simulation.walkers, simulation.result.routes, str(folder / "state.npz")
+            xy = (
+                simulation.result.crowd.xy[:, walkers.person]
+                if at_the_start
+                else walkable.atlas_xy(walkers.xy, walkers.sheet)
             )
-    application.exitQgis()
+            # Each is bound for the point on an exit that ours is bound for.
+            root = walkers.goal
+            while (routes.onward[root] != root).any():
+                root = routes.onward[root]
+            roots, exit = np.unique(root, return_inverse=True)
+            preferred = walkers.heading * walkers.free_speed_mps
+            np.savez(
+                path,
+                xy=xy,
+                velocity=walkers.velocity,
+                preferred=preferred,
+                exit=exit,
+                exit_xy=routes.atlas_xy[:, roots],
+            )
+            print(json.dumps([path, span_s]), file=process.stdin, flush=True)
+            return np.array(json.loads(process.stdout.readline())) / len(walkers) / span_s
+
+        yield theirs_s
 
 
-if __name__ == "__main__":
-    main()
+def against_rvo2(folder, host):
+    """The step against RVO2
+
+    Microseconds for each walking person and step of 0.1 s: wall time, with CPU time in brackets; the median of five
+    rounds in turn. Ours is the whole step, with routing, walls and exits, on all cores. RVO2's (`pyrvo` 0.4.3) is
+    `do_step` alone, on one core, from our crowd's state and with our headings. The town is Heidelberg's old town after
+    20 s; the square holds 1.5 persons/m²; at the door, 2 m wide, 3 persons/m² wait. The target is a ratio of 3 in the
+    town and on the square, from 10,000 people up.
+    """
+
+    def rows():
+        for scene, counts in COUNTS.items():
+            for count in counts:
+                place, cells = place_for(scene, count), []
+                with peer("RVO2", place.topology.walkable, folder) as theirs_s:
+                    for model in (engine().Rvo(), engine().Boids()):
+                        simulation = started(place, count, model, WARM_UP_S[scene])
+                        span_s = 1.5 if count < 1_000_000 else 0.3
+                        rounds = [
+                            (theirs_s(simulation, span_s), ours_s(simulation, round(span_s / 0.3)))
+                            for _ in range(ROUNDS)
+                        ]
+                        theirs, ours = 1e5 * np.median(rounds, axis=0)
+                        cells += [
+                            both(ours),
+                            both(theirs),
+                            judged(theirs[0] / ours[0], 3 if scene != "door" and count >= 10_000 else -np.inf),
+                        ]
+                yield [scene, f"{count:,}", *cells]
+
+    return table(["Scene", "People", "RVO", "RVO2", "Ratio", "Boids", "RVO2", "Ratio"], rows())
+
+
+def against_jupedsim(folder, host):
+    """A simulated second against JuPedSim
+
+    Seconds of wall time (CPU time) for one simulated second, from the same starting places to the same points on the
+    exits. JuPedSim 1.4.2 has its default model and step of 0.01 s, runs on one core, writes nothing, and is timed over
+    its first iterations. It takes one polygon, so here the town is the largest piece of its ground, for both.
+    """
+
+    def rows():
+        for scene, count, span_s, target in (
+            ("town", 100, 1, 100),
+            ("town", 5_000, 0.1, 2_000),
+            ("square", 5_000, 1, 30),
+        ):
+            place = town_ground() if scene == "town" else place_for(scene, count)
+            simulations = [started(place, count, model) for model in (engine().Rvo(), engine().Boids())]
+            with peer("JuPedSim", place.topology.walkable, folder) as theirs_s:
+                theirs = count * theirs_s(simulations[0], span_s, at_the_start=True)
+            ours = [
+                count * np.median([ours_s(simulation) for _ in range(ROUNDS)], axis=0) for simulation in simulations
+            ]
+            cells = [
+                cell for own in ours for cell in (f"{own[0]:.4f} ({own[1]:.4f})", judged(theirs[0] / own[0], target))
+            ]
+            yield [scene, f"{count:,}", both(theirs), f"{target:,}", *cells]
+
+    return table(["Scene", "People", "JuPedSim", "Target", "RVO", "Ratio", "Boids", "Ratio"], rows())

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks.timing import MARKS
 from tests.shared_files import SHARED
 from tests.validation.plots import PLOTS, save
 from tests.validation.studies import STUDIES
 from tests.validation.trial import MODELS, Trial
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-MARKS = {True: "✓", False: "**✗**", None: ""}
 INTRODUCTION = """# Validation
 
 Both models under their default settings, against measured crowds and the RiMEA tests. `make validate` writes this

@@ -1,0 +1,196 @@
+"""Every algorithm and output, through each interface."""
+
+import time
+
+import numpy as np
+import shapely
+
+from tests.benchmarks.step import engine
+from tests.benchmarks.timing import both, figure, judged, table, timed, timed_program
+from tests.in_qgis.layers import Log, opened, run
+from tests.shared_files import SHARED
+from tests.towns import load_layers
+
+LARGE = str(SHARED / "maps" / "sao_paulo_centre.osm.pbf")
+TENTH = "332400,333950,7394100,7395650 [EPSG:32723]"
+SIZES = {"small": ({"EXTENT": TENTH}, 2_000), "large": ({}, 20_000)}
+SPAN_S = 30
+
+
+def chain(folder, size):
+    """Each algorithm with its parameters, in an order in which it finds its inputs."""
+    (place, count), file = SIZES[size], lambda name: str(folder / f"{size}_{name}")
+    scene = {"SCENE": file("scene.gpkg"), "ZONE": file("zone.gpkg")}
+    crowd = {**scene, "PEOPLE": file("people.gpkg"), "TIME_LIMIT": SPAN_S}
+    town = {key: file(f"{key.lower()}.gpkg") for key in ("ROADS", "AREAS", "OBSTACLES", "ZONE")}
+    (folder / "scenarios.csv").write_text("name,model\nfirst,0\nsecond,1\n")
+    frames = {"INPUT": file("crowd.gpkg")}
+    return {
+        "loadmap": {"MAP": LARGE, **place, **town},
+        "reconstructroads": {"INPUT": town["ROADS"], "OUTPUT": file("ways.gpkg")},
+        "generatebuildings": {"ROADS": file("ways.gpkg"), "OUTPUT": file("lots.gpkg")},
+        "buildscene": {
+            "ROADS": file("ways.gpkg"),
+            "AREAS": town["AREAS"],
+            "OBSTACLES": town["OBSTACLES"],
+            "OUTPUT": scene["SCENE"],
+        },
+        "buildpathtopology": {"SCENE": scene["SCENE"], "EDGES": file("edges.gpkg")},
+        "placepeople": {**scene, "COUNT": count, "OUTPUT": crowd["PEOPLE"]},
+        "runevacuation": {**crowd, "FRAME_INTERVAL": 1, "OUTPUT": frames["INPUT"], "OUTCOMES": file("outcomes.gpkg")},
+        "evacuatemap": {"MAP": LARGE, **place, "COUNT": count, "TIME_LIMIT": SPAN_S, "OUTCOMES": file("all.gpkg")},
+        "mapwalkingtimes": {**scene, "OUTPUT": file("times.gpkg")},
+        "measurecrowd": {**frames, "AREAS": town["ZONE"], "OUTPUT": file("measures.gpkg")},
+        "comparescenarios": {
+            **crowd,
+            "SCENARIOS": str(folder / "scenarios.csv"),
+            "RUNS": 2,
+            "OUTPUT": file("means.gpkg"),
+        },
+        "renderanimation": {**frames, "SCENE": scene["SCENE"], "DURATION": 2, "OUTPUT": file("film.mp4")},
+    }
+
+
+def engine_s(size):
+    """The engine's own functions, with no file read or written."""
+    core, count, seconds = engine(), SIZES[size][1], {}
+    west, east, south, north = map(float, TENTH.split()[0].split(","))
+    town = load_layers(LARGE, shapely.box(west, south, east, north) if size == "small" else None)[0]
+    roads, seconds["reconstructroads"] = timed(lambda: core.reconstruct_roads(town.roads))
+    scene, seconds["buildscene"] = timed(lambda: core.build_scene(roads, town.areas, None, [town.obstacles]))
+    topology, seconds["buildpathtopology"] = timed(lambda: core.build_topology(core.Walkable(scene)))
+    people, seconds["placepeople"] = timed(lambda: core.place_people(topology.walkable, count, zone=town.zone))
+    settings = core.Settings(time_limit_s=SPAN_S)
+    seconds["runevacuation"] = timed(
+        lambda: core.evacuate(topology, people, core.place_exits(topology.walkable, zone=town.zone), settings)
+    )[1]
+    return seconds
+
+
+class Attentive(Log):
+    """Notes each chance to cancel."""
+
+    def __init__(self):
+        super().__init__()
+        self.times_s = [time.perf_counter()]
+
+    def isCanceled(self):
+        self.times_s.append(time.perf_counter())
+        return False
+
+
+def each_algorithm(folder, host):
+    """Each algorithm
+
+    Seconds of wall time (CPU time). The large map is the centre of São Paulo with 20,000 people; the small one is a
+    tenth of its area with 2,000. Runs last 30 simulated seconds, the comparison has four, and the film two seconds.
+    The engine's times leave out reading and writing, and what an earlier step has prepared; `qgis_process` includes the
+    start of QGIS. Growth is the large `processing.run` over the small one, with a target of 12. Deaf is the longest
+    that the large job goes without a chance to cancel it.
+    """
+    found = {}
+    for size in SIZES:
+        by_engine = engine_s(size)
+        for name, parameters in chain(folder, size).items():
+            log = Attentive()
+            listed = {
+                key: [value] if key == "OBSTACLES" and name == "buildscene" else value
+                for key, value in parameters.items()
+            }
+            seconds = timed(lambda: run(name, log, **listed))[1]  # noqa: B023
+            deaf_s = np.diff([*log.times_s, time.perf_counter()]).max()
+            found[name, size] = by_engine.get(name), seconds, timed_program(host, name, **parameters), deaf_s
+
+    def rows():
+        for (name, size), (by_engine, seconds, program, deaf_s) in sorted(
+            found.items(), key=lambda item: list(found).index((item[0][0], "small"))
+        ):
+            growth = (
+                [judged(seconds[0] / found[name, "small"][1][0], most=12), judged(deaf_s, most=2)]
+                if size == "large"
+                else ["", ""]
+            )
+            yield [
+                f"`{name}`",
+                size,
+                "" if by_engine is None else both(by_engine),
+                both(seconds),
+                both(program),
+                figure(program[2]),
+                *growth,
+            ]
+
+    ways = [opened(folder / f"{size}_roads.gpkg").featureCount() for size in SIZES]
+    header = ["Algorithm", "Map", "Engine", "`processing.run`", "`qgis_process`", "Peak MiB", "Growth", "Deaf, s"]
+    return f"The maps have {ways[0]:,} and {ways[1]:,} ways.\n\n" + table(header, rows())
+
+
+def each_output(folder, host):
+    """Each output of a run
+
+    `evacuatemap` through `processing.run`: 20,000 people in Monaco for 60 simulated seconds, with one thing asked for
+    at a time. Seconds of wall time (CPU time).
+    """
+    given = {"MAP": str(SHARED / "maps" / "monaco.osm.pbf"), "COUNT": 20_000, "TIME_LIMIT": 60}
+    layers = (
+        "OUTPUT",
+        "OUTCOMES",
+        "USED_EXITS",
+        "SCENE",
+        "BUILDINGS",
+        "PROBLEMS",
+        "TRACKS",
+        "STREETS",
+        "CLEARING",
+        "BOTTLENECKS",
+    )
+    files = {**{name: f"{name.lower()}.gpkg" for name in layers}, "DENSITY": "density.tif", "REPORT": "report.html"}
+    files = {name: str(folder / file) for name, file in files.items()}
+    cases = {"Nothing": {}, **{name: {name: file} for name, file in files.items()}, "All of these": files}
+    cases |= {
+        "START=1 (in buildings)": {"START": 1},
+        "DELAY=30, DELAY_SPREAD=3000": {"DELAY_DISTRIBUTION": 1, "DELAY": 30, "DELAY_SPREAD": 3000},
+    }
+
+    def rows():
+        plain_s = None
+        for name, extra in cases.items():
+            seconds = timed(lambda: run("evacuatemap", **given, **extra))[1]  # noqa: B023
+            plain_s = plain_s or seconds[0]
+            yield [name, both(seconds), f"{seconds[0] / plain_s - 1:+.0%}"]
+
+    return table(["Asked for", "Time", "Against nothing"], rows())
+
+
+def large_runs(folder, host):
+    """Large runs
+
+    `evacuatemap` under `qgis_process` on the centre of São Paulo, with frames, outcomes, exits and scene written. Times
+    include the start of QGIS and the preparing of the map. The first minutes are the dearest, as everyone is walking.
+    The targets: 100,000 people faster than real time in under 2,048 MiB, and 1,000,000 in under 8,192.
+    """
+    files = {name: folder / f"big_{name.lower()}.gpkg" for name in ("OUTPUT", "OUTCOMES", "USED_EXITS", "SCENE")}
+
+    def rows():
+        for count, limit_s, most_mib in (
+            (5_000, 0.1, np.inf),
+            (5_000, None, np.inf),
+            (100_000, 60, 2048),
+            (100_000, 300, 2048),
+            (1_000_000, 6, 8192),
+        ):
+            limit = {"TIME_LIMIT": limit_s} if limit_s else {}
+            *seconds, peak_mib = timed_program(host, "evacuatemap", MAP=LARGE, COUNT=count, **limit, **files)
+            span_s = limit_s or opened(files["OUTCOMES"]).maximumValue(
+                opened(files["OUTCOMES"]).fields().indexOf("arrive_s")
+            )
+            pace = judged(span_s / seconds[0], 1 if count == 100_000 else -np.inf)
+            yield [
+                f"{count:,}",
+                figure(span_s) + ("" if limit_s else ", to the end"),
+                both(seconds),
+                pace,
+                judged(peak_mib, most=most_mib),
+            ]
+
+    return table(["People", "Simulated, s", "Time, s", "Times real time", "Peak MiB"], rows())
