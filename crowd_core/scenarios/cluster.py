@@ -30,11 +30,12 @@ def dask_executor(address: str) -> Iterator[Executor]:
             f"No Dask scheduler answers at '{address}' ({error}). Start it, or correct the address."
         ) from error
     with client:
-        remedy = "Put this version of the plugin, with numpy, scipy and shapely, on each worker's PYTHONPATH."
+        remedy = "Start the scheduler and its workers with this version of the plugin on their PYTHONPATH."
         try:
+            client.run_on_scheduler(engine_fingerprint)  # it unpacks each task too
             engines = set(client.run(engine_fingerprint).values())
-        except Exception as error:  # whatever the worker raised
-            raise InputError(f"A Dask worker cannot load the engine ({error}). {remedy}") from error
+        except Exception as error:  # whatever was raised there
+            raise InputError(f"The Dask cluster cannot load the engine ({error}). {remedy}") from error
         if not engines:
             raise InputError(f"The Dask scheduler at '{address}' has no workers. Start at least one.")
         if engines != {engine_fingerprint()}:

@@ -50,7 +50,7 @@ class CompareScenarios(CrowdAlgorithm):
         yield from (*_varying_definitions(), credit_definition())
         yield p.number("WORKERS", "Runs at once", None, "If empty, one for each core.", advanced=True, whole=True)
         scheduler = QgsProcessingParameterString("SCHEDULER", "Address of a Dask scheduler", optional=True)
-        yield p.explained(scheduler, "Such as tcp://host:8786. Its workers need this plugin's folder.", advanced=True)
+        yield p.explained(scheduler, "Such as tcp://host:8786. It and its workers need this plugin.", advanced=True)
         yield p.output(
             "OUTPUT", "Comparison", p.TABLES, "A row for each scenario, with means, intervals and a verdict."
         )
