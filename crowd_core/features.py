@@ -67,6 +67,11 @@ class Features:
         others = {key: values for key, values in self.fields.items() if key.lower() not in fields}
         return replace(self, fields={**fields, **others})
 
+    def set_aside(self, key: str) -> Features:
+        """With a field that has done its work renamed to `source_` and its name, so that it is not read again."""
+        names = (f"source_{name}" if name.lower() == key else name for name in self.fields)
+        return replace(self, fields=dict(zip(names, self.fields.values())))
+
     def has(self, key: str) -> bool:
         return key.lower() in map(str.lower, self.fields)
 

@@ -21,7 +21,7 @@ from .doors import ENTRANCE, FRONT, NO_WAY
 from .groups import STRANGERS, highest_in_group, read_groups
 from .housing import Housing
 from .profiles import PROFILES, SPEED_RANGE_MPS, WIDEST_SD_MPS, Profile, draw_profiles, truncated_normal
-from .sources import check_head_count
+from .sources import check_head_count, stated_counts
 from .streams import Stream, random_stream
 
 SNAP_M = 50.0
@@ -199,7 +199,7 @@ def _assigned_exits(people: Features, group: Array, exits: Exits) -> Array:
 
 
 def _one_point_each(layer: Features) -> Features:
-    """Each point of a multipoint is a person. A feature with no geometry is one too, with no place."""
+    """Each point is a person, or `count` of them. A feature with no geometry is one too, with no place."""
     if not len(layer):
         raise InputError(f"Layer '{layer.name}' has no people. Add a point for each person.")
     spots, rows = single_parts(shapely.force_2d(layer.shapes))
@@ -207,6 +207,8 @@ def _one_point_each(layer: Features) -> Features:
         raise InputError(f"{layer.label(rows[part])} is not a point. Turn zones into people with 'Place people'.")
     undrawn = np.flatnonzero(~layer.is_drawn())
     rows, spots = np.append(rows, undrawn), np.append(spots, np.full(len(undrawn), None))
-    check_head_count(len(rows))
+    heads = np.nan_to_num(stated_counts(layer, None), nan=1)[rows].round().astype(int)
+    check_head_count(heads.sum())
     order = np.argsort(rows, kind="stable")
-    return layer.take(rows[order], spots[order])
+    order = np.repeat(order, heads[order])
+    return layer.set_aside("count").take(rows[order], spots[order])

@@ -70,7 +70,7 @@ def place_people(
         xy[:, own] = _scatter(
             rooms[source], counts[source], rng, outdoors.stage(own.start / len(row), own.stop / len(row))
         )
-    people, spots = sources.take(row), shapely.point_on_surface(sources.shapes)[row]
+    people, spots = sources.set_aside("count").take(row), shapely.point_on_surface(sources.shapes)[row]
     spots[is_building[row]] = points(spread_indoors(people.shapes[is_building[row]], rng))
     if grouping and grouping.share:
         if (sources.texts("group") != "").any():

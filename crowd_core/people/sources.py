@@ -41,7 +41,7 @@ def read_sources(
     `room` is all the standing room in the zone. `count` is shared out in proportion to what the sources state.
     """
     sources, part_share = _single_sources(layer)
-    stated = _stated_counts(sources, count_field) * part_share
+    stated = stated_counts(sources, count_field) * part_share
     is_unstated = np.isnan(stated).all() and count is not None and not (sources.texts("density") != "").any()
     is_housed = ~np.isnan(stated) | (housing.takes_all & is_unstated)
     is_housed &= np.nan_to_num(tags.stated_levels(sources)) == 0
@@ -89,7 +89,7 @@ def _single_sources(layer: Features) -> tuple[Features, Array]:
     return layer.take(row[order], shapes[order]), 1 / np.bincount(row)[row[order]]
 
 
-def _stated_counts(sources: Features, count_field: str | None) -> Array:
+def stated_counts(sources: Features, count_field: str | None) -> Array:
     if count_field and not sources.has(count_field):
         raise InputError(f"Layer '{sources.name}' has no field '{count_field}'. Choose the field with the head count.")
     key = count_field or "count"

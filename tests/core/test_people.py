@@ -68,6 +68,20 @@ def test_refusals(arguments, message):
         place_people(GROUND, **arguments)
 
 
+def test_a_head_count_on_a_point_counts_once():
+    ground, gate, spots = (
+        layer(box(0, 0, 60, 20)),
+        layer(Point(1, 1)),
+        layer(Point(9, 9), Point(20, 9), Count=[7, None]),
+    )
+    outcomes = simulate(ground, spots, gate, time_limit_s=0.1).result.outcomes()
+    placed = place_people(GROUND, None, layer(Point(9, 9), count=8))
+    assert [len(simulate(ground, people, gate, time_limit_s=0.1).result.status) for people in (outcomes, placed)] == [
+        8,
+        8,
+    ]
+
+
 def test_speeds_are_normal_and_truncated():
     run = simulate(layer(box(0, 0, 200, 200)), 20_000, layer(Point(1, 1)), time_limit_s=0.1)
     speed_mps = run.result.outcomes().column("speed_mps")

@@ -84,7 +84,7 @@ def lon_lat(x_m, y_m):
     "text",
     [
         "name,x,y,speed_mps\nAl,500001,5400001,0.5\n",
-        "Name;X;Y;Speed_MPS\r\n\r\nAl;500001,000;5400001,000;0,5\r\n;;;\r\n",
+        "Name;X;Y;Speed MPS\r\n\r\nAl;500001,000;5400001,000;0,5\r\n;;;\r\n",
         "\ufeffStaff list;;;\n;;;\nname;Easting;Northing;speed_mps\nAl;500001;5400001;0,5\n",
         "name\tLatitude\tLongitude\tspeed_mps\nAl\t{1}\t{0}\t0.5\n",
         "name,x,y,speed_mps\nAl,{0},{1},0.5\n",
@@ -104,6 +104,7 @@ def test_people_and_exits_from_a_csv_file(tmp_path, text):
         ("name,place\nAl,hall\n", "no columns 'lon' and 'lat', or 'x' and 'y'"),
         ("name,x,y\nAl,500001,\n", "Row 1 of layer 'people' lacks its 'x' or 'y'"),
         ("name,x,y\nAl,east,5400001\n", "has 'east' in field 'x'"),
+        ("name,x,y\nAl,500001,5400001\nTotal,500001,5400001\n", "Row 2 of layer 'people' looks like a total"),
         ("name,lon,lat\nAl,500001,5400001\n", "do not fit its CRS"),
     ],
 )

@@ -13,12 +13,13 @@ from ...crowd_core.arrays import Array
 DEGREES = [(lon, lat) for lon in ("lon", "long", "lng", "longitude") for lat in ("lat", "latitude")]
 PLAIN = [("x", "y"), ("easting", "northing"), ("xcoord", "ycoord"), ("point_x", "point_y")]
 TITLE_ROWS = 10
+SUMS = ["total", "sum", "grand total"]
 
 
 def located(table: Features) -> tuple[Features, bool]:
     """The table's rows as points, and whether those are in degrees. Empty rows and a title are skipped."""
     headers = headings(table)
-    words = [{name.strip().lower() for name in header} for header in headers]
+    words = [{"_".join(name.lower().split()) for name in header} for header in headers]
     found = [(row, pair) for row, names in enumerate(words) for pair in (*DEGREES, *PLAIN) if set(pair) <= names]
     if not found:
         raise InputError(
@@ -27,6 +28,8 @@ def located(table: Features) -> tuple[Features, bool]:
         )
     first, keys = found[0]
     table = under_heading(table, first, headers[first])
+    for row in np.flatnonzero(np.any([np.isin(table.tags(key), SUMS) for key in table.fields], axis=0))[:1]:
+        raise InputError(f"{table.label(row, 'Row')} looks like a total, which is no place. Delete that row.")
     # No coordinate has a thousands separator, so a comma is a decimal one.
     plain = replace(table, fields={key: np.char.replace(table.texts(key).astype(str), ",", ".") for key in keys})
     xy = np.array([plain.numbers(key, -1e8, 1e8) for key in keys])
@@ -45,7 +48,7 @@ def headings(table: Features) -> list[list[str]]:
 
 def under_heading(table: Features, first: int, names: list[str]) -> Features:
     """The filled rows below one of `headings`, with these names for their fields."""
-    named = {name.strip(): column for name, column in zip(names, table.fields.values()) if name.strip()}
+    named = {"_".join(name.split()): column for name, column in zip(names, table.fields.values()) if name.strip()}
     return replace(table, fields=named).take(first + np.flatnonzero((_cells(table)[:, first:] != "").any(axis=0)))
 
 
