@@ -21,7 +21,8 @@ from .town import Town
 SUN = np.array([-0.64, -0.24, 0.73])  # high, to reach into streets; and from the side, for shadows that show
 SHADOW_MAP_PX = 4096
 FINE_SHADOWS_M = 110.0  # round the focus
-OVERSAMPLING = 2  # quicker than multisampling where there is no GPU
+DRAWN_HEIGHT_PX = 1080  # then shrunk: that is quicker than multisampling where there is no GPU
+OVERSAMPLING = (1.5, 2)  # the least and the most
 LEAST_FIGURE_SHARE = 0.011  # of the picture's height; from afar, figures are enlarged to this
 LEAST_FIGURE_PX = 6
 FULL_SWING_MPS = 1.1
@@ -44,7 +45,7 @@ class SolidView:
         walking = graphics.program("figure", "surface")
         self._figures = [self._figure(walking, detail) for detail in range(len(figure.DETAILS))]
 
-        large_px = [OVERSAMPLING * side for side in size_px]
+        large_px = [int(np.clip(DRAWN_HEIGHT_PX / size_px[1], *OVERSAMPLING) * side) for side in size_px]
         colours = gl.texture(large_px, 4)
         self._large, self._small = (
             gl.framebuffer(colours, gl.depth_renderbuffer(large_px)),
@@ -69,7 +70,8 @@ class SolidView:
             self._structures.render(first=3 * first, vertices=3 * (end - first))
         graphics.set(fades=0.0)
         self._ground.render()
-        self._sky.render()
+        if slope.sum() > -0.1:  # else the land fills the picture
+            self._sky.render()
         self._draw_people(self._load_people(moment, camera, pose.eye, px_per_rad), sees_through)
 
         self._small.use()

@@ -1,4 +1,4 @@
-// Averages four pixels into one, and puts the top row first.
+// Shrinks the oversampled picture, and puts the top row first.
 in vec2 spot;
 uniform sampler2D large;
 out vec4 colour;
