@@ -98,8 +98,10 @@ def place_closures(walkable: Walkable, layer: Features | None, feedback: Feedbac
 
 
 def _as_polygons(walkable: Walkable, drawn: Features) -> tuple[Array, Array, Array, Array]:
-    """World polygons, their levels, and which are fences, and which are roads, whose centre lines close their width."""
-    shapes, level, dimension = drawn.shapes.copy(), tags.stated_levels(drawn), shapely.get_dimensions(drawn.shapes)
+    """World polygons, their levels, which are fences, and which are roads, whose centre lines close their width."""
+    shapes, level, dimension = drawn.shapes.copy(), np.empty(len(drawn)), shapely.get_dimensions(drawn.shapes)
+    is_road = (dimension == LINE) & (drawn.tags("highway") != "")
+    level[~is_road] = tags.stated_levels(drawn.take(np.flatnonzero(~is_road)))
     spots = np.flatnonzero(dimension == POINT)
     for row, sheet in zip(spots, walkable.locate(shapes[spots], level[spots], SNAP_M)):
         if sheet >= 0:
@@ -107,7 +109,6 @@ def _as_polygons(walkable: Walkable, drawn: Features) -> tuple[Array, Array, Arr
             shapes[row] = walkable.to_world(np.full(1, gate_across(walkable, xy, np.nan)))[0]
             level[row] = walkable.levels[sheet]
 
-    is_road = (dimension == LINE) & (drawn.tags("highway") != "")
     roads = drawn.take(np.flatnonzero(is_road))
     width_m = tags.way_widths_m(roads, "width", tags.DEFAULT_WIDTH_M, None)[0]
     shapes[is_road], level[is_road] = (

@@ -15,7 +15,7 @@ from ..features import Features
 from ..feedback import Feedback
 from ..raster import Raster
 from ..region import covering_cells
-from ..shapes import POLYGON, points, segments, single_parts, straight_lines, usable
+from ..shapes import POLYGON, coordinates, points, segments, single_parts, straight_lines, usable
 from .barriers import Barrier
 from .events import Events
 from .placing import on_their_levels
@@ -36,7 +36,7 @@ class Hazard:
         self._walkable, self._raster = walkable, events.hazard
         self._areas = None if events.hazard_areas is None else _Areas(walkable, events.hazard_areas, feedback)
         if self._raster is not None:
-            _check(self._raster, walkable)
+            _check(self._raster, walkable, feedback)
 
     def arrival_s(self, atlas_xy: Array, by_s: float = np.inf) -> Array:
         """Times after `by_s` may be given as any later time, which is quicker."""
@@ -124,7 +124,7 @@ class _Areas:
         return start, end, from_s, np.maximum(*(self.arrival_s(xy, level) for xy in beyond))
 
 
-def _check(raster: Raster, walkable: Walkable) -> None:
+def _check(raster: Raster, walkable: Walkable, feedback: Feedback) -> None:
     if (least_s := np.fmin.reduce(raster.values, axis=None)) < 0:
         raise InputError(
             f"The hazard '{raster.name}' holds {least_s:g}, but arrival times are seconds from 0 up. "
@@ -134,6 +134,12 @@ def _check(raster: Raster, walkable: Walkable) -> None:
     (bottom, top), (left, right) = np.maximum(raster.cells(np.hstack([low, high])), 0)
     if np.isnan(raster.values[top : bottom + 1, left : right + 1]).all():
         raise InputError(f"The hazard '{raster.name}' has no arrival time on the scene. Check its extent and its CRS.")
+    raised = walkable.pieces.shapes[walkable.level_of(walkable.pieces.shapes) > 0]
+    if np.isfinite(raster.at(walkable.world_xy(coordinates(shapely.point_on_surface(raised))))).any():
+        feedback.warn(
+            f"The hazard '{raster.name}' passes under bridges or raised ways, and counts as reaching them too. "
+            "If they stay safe, give the hazard as areas with 'level' 0."
+        )
 
 
 def _cell_sides(walkable: Walkable, raster: Raster) -> list[Sides]:

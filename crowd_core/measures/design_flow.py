@@ -42,6 +42,7 @@ def clearance_at_design_flow(result: Result, feedback: Feedback = SILENT) -> Des
     if not len(people := np.flatnonzero(has_way & (result.first_goal >= 0))):
         return DesignClearance(0.0)
     free_s = np.maximum(crowd.ready_s + result.route_m / crowd.speed_mps, result.not_before_s)
+    free_s = np.maximum(free_s, np.append(routes.exits.open_s, 0)[result.exit])
     times_s = np.linspace(free_s[people].min(), free_s[people].max(), TIME_STEPS)
     step = np.searchsorted(times_s, free_s, "right") - 1
 

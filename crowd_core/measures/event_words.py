@@ -11,6 +11,8 @@ def what_events_did(result: Result) -> str:
     if not result.has_events:
         return ""
     sentences = []
+    if at_once := (result.caught_s == 0).sum():
+        sentences.append(f"{at_once:,} were caught at 0 s: the hazard is where they start.")
     if turned_away := result.turned_away.sum():
         where = f"'{result.routes.exits.names[result.turned_away.argmax()]}'"
         where = where if np.count_nonzero(result.turned_away) == 1 else f"exits, most at {where}"

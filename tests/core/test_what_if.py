@@ -148,7 +148,8 @@ def test_someone_whose_own_exit_closes_takes_another():
 
 
 def test_people_wait_for_an_exit_only_if_no_other_is_open():
-    assert simulate(CORRIDOR, walker(10), layer(WEST, open_s=30)).result.arrive_s[0] == pytest.approx(30, abs=0.11)
+    result = simulate(CORRIDOR, walker(10), layer(WEST, open_s=30.1)).result
+    assert result.arrive_s[0] == clearance_at_design_flow(result).time_s == pytest.approx(30.1)
     result = simulate(CORRIDOR, walker(10), layer(WEST, EAST, open_s=[5, None])).result
     assert result.arrive_s[0] == pytest.approx(5 + 14, abs=1.5)
 
@@ -194,6 +195,25 @@ def test_a_crowd_goes_round_what_the_hazard_covers_and_nobody_walks_into_it(mode
     run = simulate(LOOP, scattered(box(0, 0, 15, 3), 50), layer(EAST), events=events, model=model)
     assert run.all_out
     assert run.result.distance_m.min() > 3 + 17 + 34 + 17
+
+
+def test_a_hazard_that_is_everywhere_or_only_in_the_houses():
+    everywhere = simulate(CORRIDOR, walker(9), layer(EAST), events={"hazard": raster(lambda x, y: 0 * x)}).result
+    assert "1 were caught at 0 s" in headline(everywhere)
+    pond, people = box(20, 8, 40, 15), spots(30, 10, 55, 1, depart_s=9)
+    as_raster = raster(lambda x, y: np.where(shapely.contains_xy(pond, x, y), 5, np.nan))
+    for events in ({"hazard_areas": layer(pond, arrival_s=5)}, {"hazard": as_raster}):
+        assert simulate(LOOP, people, layer(EAST), events=events).result.status.tolist() == ["caught", "evacuated"]
+
+
+def test_a_flood_under_a_bridge_spares_it_only_if_it_has_a_level():
+    ways = [line((0, 0), (10, 0)), line((10, 0), (30, 0)), line((30, 0), (40, 0))]
+    scene, river = streets(*ways, width=4.0, bridge=["", "yes", ""]), box(17, -9, 23, 9)
+    for level, status in ((0, "evacuated"), (None, "unreachable")):
+        events = {"hazard_areas": layer(river, arrival_s=0, level=level)}
+        assert simulate(scene, walker(2, 0), spots(38, 0), events=events).result.status[0] == status
+    flood = raster(lambda x, y: np.where(shapely.contains_xy(river, x, y), 0, np.nan))
+    assert "under bridges" in warnings_of(scene, walker(2, 0), spots(38, 0), hazard=flood)
 
 
 def test_the_headline_says_when_the_hazard_comes_to_an_exit_that_was_used():
