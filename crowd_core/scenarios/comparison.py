@@ -113,7 +113,7 @@ class Standing:
             change_s = self.change(key).mean
             # Whoever is left behind has no time, so losing the slowest would pass for a gain.
             if self.differs(key) and not (key == "last" and change_s * more_left < 0):
-                found.append(f"{HAPPENS[key]} {clock(round(abs(change_s)))} {'later' if change_s > 0 else 'sooner'}")
+                found.append(f"{HAPPENS[key]} {clock(abs(change_s))} {'later' if change_s > 0 else 'sooner'}")
         return found
 
 

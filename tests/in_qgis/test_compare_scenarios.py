@@ -1,5 +1,7 @@
 """Compare scenarios, on a corridor with a way out at each end and a walker at 2 m/s."""
 
+import re
+
 import pytest
 from osgeo import gdal
 from qgis.core import QgsProcessingException
@@ -53,7 +55,7 @@ def times(found):
 def test_each_row_changes_what_it_names(compare):
     found = compare(CLEAN)
     assert times(found) == pytest.approx({"as built": 5, "slow": 8, "no west": 14}, abs=0.6)
-    assert "'no west': 90% are out 9 s later" in found["HEADLINE"]
+    assert re.search("'no west': 90% are out (9|10) s later", found["HEADLINE"])
 
 
 @pytest.mark.parametrize("kind", AS_SAVED)

@@ -43,6 +43,9 @@ def _verdicts(standings: Sequence[Standing]) -> Iterator[Element]:
             yield sentence(
                 f"On average {int(out):,} of {people:,.0f} get out{': ' if times else ''}{', '.join(times)}."
             )
+            if target_s := standing.scenario.target_time_s:
+                late = np.ceil(standing.estimate("late").mean)
+                yield sentence(f"On average {late:,.0f} are not out by the target of {clock(target_s)}.")
         if standing.first and standing.done:
             yield tag("p", f"Against '{standing.first.scenario.name}': ", tag("b", standing.verdict))
         for problem in dict.fromkeys(trial.problem for trial in standing.trials if trial.problem):
@@ -69,21 +72,20 @@ def _curves(standings: Sequence[Standing]) -> Iterator[Element]:
 def _figures(standings: Sequence[Standing]) -> Iterator[Element]:
     yield tag("h2", "How sure this is")
     yield aside(READING)
-    rows = []
     is_all_out = all(standing.estimate("left").worst == 0 for standing in standings if standing.done)
     for key, label in MEASURES.items():
         has_target = any(standing.scenario.target_time_s for standing in standings)
         if (key == "late" and not has_target) or (key == "last" and is_all_out):
             continue
-        for number, standing in enumerate(standing for standing in standings if standing.done):
+        rows = []
+        for standing in (standing for standing in standings if standing.done):
             own, change = standing.estimate(key), standing.change(key)
             mean = "not reached" if key not in COUNTS and np.isnan(own.mean) else _with_margin(own, key)
             worst = amount(own.worst) if key in COUNTS else duration(own.worst)
             sign = "" if np.isnan(change.mean) else "−" if change.mean < 0 else "+"
             judged = "" if np.isnan(change.margin) else "beyond noise" if standing.differs(key) else "within noise"
-            title = None if number else tag("b", label)
-            rows.append((title, standing.scenario.name, mean, worst, sign + _with_margin(change, key), judged))
-    yield table(["", "Scenario", "Mean", "Worst run", "Change", ""], rows, range(2, 5))
+            rows.append((standing.scenario.name, mean, worst, sign + _with_margin(change, key), judged))
+        yield tag("div", table([label, "Mean", "Worst run", "Change", ""], rows, range(1, 4)), class_="measure")
 
     statuses = [status for status in WHY_NOT_OUT if any(it.estimate(status).mean > 0 for it in standings)]
     if statuses:
@@ -96,7 +98,7 @@ def _with_margin(estimate: Estimate, key: str) -> str:
     if np.isnan(estimate.mean):
         return NOTHING
     values = [abs(value) for value in (estimate.mean, estimate.margin) if not np.isnan(value)]
-    return " ± ".join(amount(value, 1) if key in COUNTS else clock(round(value)) for value in values)
+    return " ± ".join(amount(value, 1) if key in COUNTS else clock(value) for value in values)
 
 
 def _scenarios(standings: Sequence[Standing]) -> Iterator[Element]:
