@@ -1,5 +1,6 @@
 """Films are judged by their pictures."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -259,6 +260,13 @@ def test_a_missing_or_failing_ffmpeg_is_named(tmp_path, monkeypatch):
     with pytest.raises(QgsProcessingException, match="ffmpeg failed"):
         run("renderanimation", **standing(), OUTPUT=str(tmp_path / "film.mp4"))
     assert list(tmp_path.iterdir()) == [programs]
+
+
+def test_without_moderngl_only_the_3d_view_is_refused(film, monkeypatch):
+    monkeypatch.setitem(sys.modules, "moderngl", None)
+    with pytest.raises(QgsProcessingException, match=r"needs the Python package moderngl.*make install"):
+        film(**standing(), VIEW=1)
+    assert pixels(film(**standing())[0], "blue").size
 
 
 def test_a_temporary_film_is_a_video():
