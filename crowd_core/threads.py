@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any, TypeVar
+from itertools import chain
+from typing import TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -18,13 +18,19 @@ class Threads:
         self.count = int(count or min(os.cpu_count() or 1, MOST_BY_DEFAULT))  # Processing gives a float
         self._pool = ThreadPoolExecutor(self.count)
 
-    def start(self, work: Callable[[], Outcome], is_worth_it: bool) -> Callable[[], Outcome]:
-        """Begin some work beside the caller's. Calling what this returns waits for its outcome."""
-        return self._pool.submit(work).result if is_worth_it and self.count > 1 else partial(lambda done: done, work())
+    def start(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> Callable[[], list[Outcome]]:
+        """Begin on the items beside the caller. Calling what this returns helps with the rest and gives outcomes."""
+        waiting = iter(list(enumerate(items)))  # taking the next from a list is atomic
+
+        def drain() -> list[tuple[int, Outcome]]:
+            return [(number, work(item)) for number, item in waiting]
+
+        def finish() -> list[Outcome]:
+            done = dict(chain(drain(), *(helper.result() for helper in helpers)))
+            return [done[number] for number in range(len(items))]
+
+        helpers = [self._pool.submit(drain) for _ in range(min(self.count, len(items)) - 1)]
+        return finish
 
     def map(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
-        """The caller's thread takes its share."""
-        shares = [items[first :: self.count] for first in range(min(self.count, len(items)))]
-        others = [self._pool.submit(list, map(work, share)) for share in shares[1:]]
-        done: list[list[Any]] = [list(map(work, shares[0])), *(other.result() for other in others)]
-        return [done[number % self.count][number // self.count] for number in range(len(items))]
+        return self.start(work, items)()

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, cross, gathered, norm, where_true
+from ..arrays import Array, cross, gathered, norm, slices, where_true
+from ..threads import Threads
 from .contact import Pairs
 from .segment_grid import NearSegments
 
 NOWHERE_M = 1e3
+LEAST_SEARCHED, MOST_SEARCHED = 800, 8_192  # walkers at once
 
 
 @dataclass(frozen=True)
@@ -34,20 +38,6 @@ class Neighbours:
     distance_m: Array  # NOWHERE_M for a vacant place
     is_seen: Array  # there, and not behind a wall
     horizon_m: Array  # (n): whoever is not listed was at least this far off
-
-    @classmethod
-    def search(cls, atlas_xy: Array, count: int, range_m: float, threads: int) -> Neighbours:
-        """The nearest on one's own level, walls or not.
-
-        Not even on a landing does anyone heed another level: a crowd standing over a tunnel's mouth would shut it.
-        """
-        tree = cKDTree(atlas_xy.T, balanced_tree=False, compact_nodes=False)
-        distance_m, found = tree.query(tree.data, range(2, count + 2), distance_upper_bound=range_m, workers=threads)
-        distance_m = np.minimum(np.ascontiguousarray(distance_m.T, np.float32), NOWHERE_M)
-        is_there = distance_m < NOWHERE_M
-        index = np.ascontiguousarray(found.T)
-        index -= ~is_there * np.arange(tree.n, 0, -1)  # the search gives n for a vacant place
-        return cls(index, distance_m, is_there, np.minimum(distance_m[-1], range_m))
 
     @property
     def crowding(self) -> Array:
@@ -81,3 +71,30 @@ class Neighbours:
         first, second = gathered(np.tile(own, len(distance_m)), listed), gathered(near.index.ravel(), listed)
         reach_m = np.maximum(touch_m + 2 * np.maximum(gathered(walk_m, first), gathered(walk_m, second)), felt_m)
         return Pairs(first, second, gathered(near.is_seen.ravel(), listed), reach_m**2)
+
+
+def search_neighbours(atlas_xy: Array, count: int, range_m: float, threads: Threads) -> Callable[[], Neighbours]:
+    """Begin to find the nearest on each one's own level, walls or not. Calling what this returns finishes that.
+
+    Not even on a landing does anyone heed another level: a crowd standing over a tunnel's mouth would shut it.
+    """
+    total, lock, trees = atlas_xy.shape[1], Lock(), []
+    index, distance_m = np.empty((count, total), np.intp), np.empty((count, total), np.float32)
+
+    def search(some: slice) -> None:
+        with lock:
+            if not trees:
+                trees.append(cKDTree(atlas_xy.T, balanced_tree=False, compact_nodes=False))
+        found_m, found = trees[0].query(trees[0].data[some], range(2, count + 2), distance_upper_bound=range_m)
+        np.minimum(found_m.T, NOWHERE_M, out=distance_m[:, some], casting="same_kind")
+        own = np.arange(some.start, some.stop)
+        np.subtract(
+            found.T, (distance_m[:, some] == NOWHERE_M) * (total - own), out=index[:, some]
+        )  # vacant is `total`
+
+    def finish() -> Neighbours:
+        searched()
+        return Neighbours(index, distance_m, distance_m < NOWHERE_M, np.minimum(distance_m[-1], range_m))
+
+    searched = threads.start(search, list(slices(total, min(max(total // 8, LEAST_SEARCHED), MOST_SEARCHED))))
+    return finish

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import numpy as np
 
@@ -16,8 +15,8 @@ from ..threads import Threads
 from .barrier_walls import BarrierWalls
 from .behaviour import Behaviour
 from .model import Moment
-from .neighbours import Neighbours
-from .plans import THREADED_FROM, Plans
+from .neighbours import search_neighbours
+from .plans import Plans
 from .segment_grid import SegmentGrid
 from .walkers import Walkers
 from .walls import NearestWall, WallContacts
@@ -55,9 +54,8 @@ class Motion:
         self._reviews += 1
         routes, behaviour, threads = self._steering.routes, self._behaviour, self._threads
         change_levels(walkers, routes)
-        atlas_xy, is_large = routes.walkable.atlas_xy(walkers.xy, walkers.sheet), len(walkers) >= THREADED_FROM
-        heeded = behaviour.bodies.neighbour_count, behaviour.bodies.neighbour_range_m, threads.count if is_large else 1
-        searched = threads.start(partial(Neighbours.search, atlas_xy, *heeded), is_large)
+        atlas_xy, bodies = routes.walkable.atlas_xy(walkers.xy, walkers.sheet), behaviour.bodies
+        searched = search_neighbours(atlas_xy, bodies.neighbour_count, bodies.neighbour_range_m, threads)
 
         reach_m = RADIUS_M + walkers.top_speed_mps * self._review_s
         self._walls = self._wall_grid.near(walkers.xy, walkers.sheet, reach_m)
