@@ -78,7 +78,8 @@ def search_neighbours(atlas_xy: Array, count: int, range_m: float, threads: Thre
 
     Not even on a landing does anyone heed another level: a crowd standing over a tunnel's mouth would shut it.
     """
-    total, lock, trees = atlas_xy.shape[1], Lock(), []
+    total, lock = atlas_xy.shape[1], Lock()
+    trees: list[cKDTree] = []
     index, distance_m = np.empty((count, total), np.intp), np.empty((count, total), np.float32)
 
     def search(some: slice) -> None:
