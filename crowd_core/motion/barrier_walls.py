@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array, dot, norm, ragged_range, side_by_side
-from ..body import RADIUS_M, SIGHT_CLEARANCE_M
+from ..body import LEAST_WALL_DISTANCE_M, RADIUS_M, SIGHT_CLEARANCE_M
 from ..events.barriers import Barrier
 from ..routes.routes import Routes
 from .segment_grid import NearSegments, SegmentGrid
@@ -31,12 +31,16 @@ class BarrierWalls:
         }
         for barrier, grid in self._grids.items():
             near = grid.near(walkers.xy, walkers.sheet, reach_m)
+            gap_m = norm(near.offsets(walkers.xy))
             if barrier.ground is None:
                 is_free = _is_wedged(near, walls, walkers.xy)
             else:
+                is_astride = walkers.is_leaving[near.walker] & (gap_m < LEAST_WALL_DISTANCE_M)
                 self._note_leavers(barrier, near.walker, walkers)
+                walkers.is_leaving[near.walker[is_astride]] = True
                 is_free = walkers.is_leaving[near.walker]
-            parts.append(near.take(np.flatnonzero(~is_free & (norm(near.offsets(walkers.xy)) > ON_THE_LINE_M))))
+            is_on_line = np.isin(near.walker, near.walker[gap_m <= ON_THE_LINE_M])
+            parts.append(near.take(np.flatnonzero(~is_free & ~is_on_line)))
         both = side_by_side(parts)
         return both.take(np.argsort(both.walker, kind="stable"))
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from osgeo import gdal
-from qgis.core import QgsProcessingException, QgsRasterLayer, QgsRasterRange, QgsRenderContext
+from qgis.core import QgsProcessingException, QgsProject, QgsRasterLayer, QgsRasterRange, QgsRenderContext
 
 from tests.in_qgis.layers import CRS, RUN_OUTPUTS, Log, corridor, files_in, memory, opened, rows, run
 
@@ -41,6 +41,7 @@ def test_rasters_are_read_in_any_crs_with_their_no_data_and_scale(tmp_path, crs)
 
 def test_no_data_that_is_set_in_qgis_counts(tmp_path):
     flood = QgsRasterLayer(raster_file(tmp_path / "flood.tif", np.where(X_M < 9, 1.0, -1)), "flood")
+    QgsProject.instance().addMapLayer(flood)  # the exception would keep it alive beyond QGIS
     with pytest.raises(QgsProcessingException, match="'flood' holds -1"):
         run("runevacuation", **corridor(), PEOPLE=walkers(2, 30), HAZARD=flood)
     flood.dataProvider().setUserNoDataValue(1, [QgsRasterRange(-1, -1)])
