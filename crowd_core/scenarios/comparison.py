@@ -106,9 +106,10 @@ class Standing:
     def _differences(self) -> list[str]:
         assert self.first is not None
         found, more_left = [], self.change("left").mean
-        if self.differs("left"):
-            count = f"{abs(more_left):,.1f}".removesuffix(".0")
-            found.append(f"{count} {'more' if more_left > 0 else 'fewer'} left behind")
+        for key in filter(self.differs, COUNTS):
+            more = self.change(key).mean
+            count = f"{abs(more):,.1f}".removesuffix(".0")
+            found.append(f"{count} {'more' if more > 0 else 'fewer'} {MEASURES[key].lower()}")
         for key in (self._bulk(), "last"):
             change_s = self.change(key).mean
             # Whoever is left behind has no time, so losing the slowest would pass for a gain.

@@ -47,6 +47,13 @@ def test_a_verdict_of_noise_says_how_large_the_noise_is():
     assert second_row(first, second)["verdict"].endswith("noise, which is ± 13 s on the time until 90% are out.")
 
 
+def test_more_who_miss_the_target_are_a_difference():
+    second = runs([100] * 3)
+    for trial in second:
+        trial.measures["late"] = 6
+    assert second_row(runs([100] * 3), second)["verdict"] == "6 more not out by the target."
+
+
 def test_leaving_people_behind_never_looks_fast():
     row = second_row(runs([100, 100, 100]), runs([50, 51, 52], left=[5, 5, 6]))
     assert row["verdict"] == "5.3 more left behind."
