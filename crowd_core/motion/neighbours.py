@@ -15,7 +15,7 @@ from .contact import Pairs
 from .segment_grid import NearSegments
 
 NOWHERE_M = 1e3
-LEAST_SEARCHED, MOST_SEARCHED = 800, 8_192  # walkers at once
+LEAST_SEARCHED, MOST_SEARCHED = 1_500, 8_192  # walkers at once
 
 
 @dataclass(frozen=True)

@@ -170,8 +170,10 @@ def _skeleton_vertices(walkable: Walkable, skeleton: Features, spacing_m: float,
 def _lattice_vertices(walkable: Walkable, others: Array, radius_m: float) -> Array:
     """Vertices for the open ground that the others leave bare."""
     spacing_m, per_side = LATTICE_SPACING * radius_m, 8
-    within_cell: Array = (np.indices((per_side, per_side)).reshape(2, 1, -1) + 0.5) * spacing_m
+    within_cell: Array = np.indices((per_side, per_side)).reshape(2, 1, -1) * spacing_m
     cells = covering_cells(walkable.roomy, per_side * spacing_m)
+    # Even about the centre, or a symmetric room would get a lopsided queue.
+    cells += (coordinates(walkable.roomy.centroid) + spacing_m / 2 - cells[:, :1]) % spacing_m
     xy: Array = (cells[:, :, None] + within_cell).reshape(2, -1)
     xy = xy[:, walkable.in_room(xy)]
     return xy[:, np.isinf(cKDTree(others.T).query(xy.T, distance_upper_bound=0.7 * spacing_m)[0])]
