@@ -12,7 +12,7 @@ demo: setup
 test: lint
 	@sh scripts/setup.sh $(VENV) xvfb xauth
 	@sh scripts/pedpy.sh $(VENV)/pedpy
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest -n 2 --dist worksteal
 
 # The checkout's folder can have any name, so mypy reads the plugin from an installed copy.
 lint: tools
@@ -25,7 +25,7 @@ install: setup
 	$(PYTHON) -m scripts.install
 
 bench: tools
-	@sh scripts/setup.sh $(VENV) g++ cmake make python3-dev
+	@sh scripts/setup.sh $(VENV) g++ cmake python3-dev time
 	@sh scripts/peers.sh $(VENV)/peers
 	$(PYTHON) -m tests.benchmarks.report $(PARTS)
 

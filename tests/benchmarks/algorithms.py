@@ -4,10 +4,11 @@ import time
 
 import numpy as np
 import shapely
+from osgeo import gdal
 
 from tests.benchmarks.step import engine
 from tests.benchmarks.timing import both, figure, judged, table, timed, timed_program
-from tests.in_qgis.layers import Log, opened, run
+from tests.in_qgis.layers import Log, files_in, memory, opened, run
 from tests.shared_files import SHARED
 from tests.towns import load_layers
 
@@ -125,13 +126,27 @@ def each_algorithm(folder, host):
     return f"The maps have {ways[0]:,} and {ways[1]:,} ways.\n\n" + table(header, rows())
 
 
-def each_output(folder, host):
-    """Each output of a run
+def made_up_events(folder):
+    """Over Monaco: a closure that comes and goes, water that rises from the east, and a slope."""
+    east_m = np.arange(0, 4_000, 10.0) + np.zeros((400, 1))
+    for name, values in (("hazard", (2_500 - east_m) / 3), ("dem", 0.05 * east_m)):
+        raster = gdal.GetDriverByName("GTiff").Create(str(folder / f"{name}.tif"), 400, 400, 1, gdal.GDT_Float32)
+        raster.SetGeoTransform((371_000, 10, 0, 4_845_500, 0, -10))
+        raster.SetProjection("EPSG:32632")
+        raster.GetRasterBand(1).WriteArray(np.maximum(values, 0))
+        del raster
+    cordon = memory("LineString", "LINESTRING(0 0, 900 0)", origin=(372_000, 4_843_300), from_s=[10], to_s=[40])
+    rasters = {name: {name: str(folder / f"{name.lower()}.tif")} for name in ("HAZARD", "DEM")}
+    return {"CLOSURES": {"CLOSURES": cordon}, **rasters, "DETOUR_SHARE=0.3": {"DETOUR_SHARE": 0.3}}
 
-    `evacuatemap` through `processing.run`: 20,000 people in Monaco for 60 simulated seconds, with one thing asked for
-    at a time. Seconds of wall time (CPU time).
+
+def each_output(folder, host):
+    """Each output and event of a run
+
+    `evacuatemap` through `processing.run`: 10,000 people in Monaco for 60 simulated seconds, with one thing asked for
+    at a time. Seconds of wall time (CPU time), with the preparing of the map.
     """
-    given = {"MAP": str(SHARED / "maps" / "monaco.osm.pbf"), "COUNT": 20_000, "TIME_LIMIT": 60}
+    given = {"MAP": str(SHARED / "maps" / "monaco.osm.pbf"), "COUNT": 10_000, "TIME_LIMIT": 60}
     layers = (
         "OUTPUT",
         "OUTCOMES",
@@ -151,6 +166,8 @@ def each_output(folder, host):
         "START=1 (in buildings)": {"START": 1},
         "DELAY=30, DELAY_SPREAD=3000": {"DELAY_DISTRIBUTION": 1, "DELAY": 30, "DELAY_SPREAD": 3000},
     }
+
+    cases |= made_up_events(folder)
 
     def rows():
         plain_s = None
@@ -176,7 +193,7 @@ def large_runs(folder, host):
             (5_000, 0.1, np.inf),
             (5_000, None, np.inf),
             (100_000, 60, 2048),
-            (100_000, 300, 2048),
+            (100_000, 180, 2048),
             (1_000_000, 6, 8192),
         ):
             limit = {"TIME_LIMIT": limit_s} if limit_s else {}
@@ -194,3 +211,31 @@ def large_runs(folder, host):
             ]
 
     return table(["People", "Simulated, s", "Time, s", "Times real time", "Peak MiB"], rows())
+
+
+def film(folder, host):
+    """The film
+
+    Under `qgis_process`, in Heidelberg's old town with 5,000 people and facades. The film is 3D, 20 s long and
+    1280 × 720, and drawn with no graphics card; its target is 180 s.
+    """
+    files = files_in(folder, "OUTPUT", "SCENE", "OUTCOMES")
+    street_map, plain, solids = (
+        SHARED / "maps" / "heidelberg_oldtown.osm.pbf",
+        folder / "plain.gpkg",
+        folder / "solids.gpkg",
+    )
+    timed_program(host, "loadmap", MAP=street_map, BUILDINGS=plain)
+    shown = {"INPUT": files["OUTPUT"], "SCENE": files["SCENE"], "OUTCOMES": files["OUTCOMES"], "BUILDINGS": solids}
+    jobs = (
+        ("The run", "evacuatemap", {"MAP": street_map, "COUNT": 5_000, **files}, np.inf),
+        ("The buildings", "generatebuildings", {"INPUT": plain, "DETAIL": 2, "OUTPUT": solids}, np.inf),
+        ("The film", "renderanimation", {**shown, "VIEW": 1, "DURATION": 20, "OUTPUT": folder / "town.mp4"}, 180),
+    )
+
+    def rows():
+        for what, algorithm, parameters, most_s in jobs:
+            wall_s, cpu_s, peak_mib = timed_program(host, algorithm, **parameters)
+            yield [what, judged(wall_s, most=most_s), figure(cpu_s), figure(peak_mib)]
+
+    return table(["What", "Wall time, s", "CPU time, s", "Peak MiB"], rows())

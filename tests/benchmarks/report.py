@@ -21,6 +21,7 @@ PARTS = [
     algorithms.each_algorithm,
     algorithms.each_output,
     frames.frames,
+    algorithms.film,
 ]
 INTRODUCTION = f"""# Performance
 

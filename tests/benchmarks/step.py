@@ -134,10 +134,10 @@ def against_rvo2(folder, host):
     """The step against RVO2
 
     Microseconds for each walking person and step of 0.1 s: wall time, with CPU time in brackets; the median of five
-    rounds in turn. Ours is the whole step, with routing, walls and exits, on all cores. RVO2's (`pyrvo` 0.4.3) is
-    `do_step` alone, on one core, from our crowd's state and with our headings. The town is Heidelberg's old town after
-    20 s; the square holds 1.5 persons/m²; at the door, 2 m wide, 3 persons/m² wait. The target is a ratio of 3 in the
-    town and on the square, from 10,000 people up.
+    rounds in turn, or three from 100,000. Ours is the whole step, with routing, walls and exits, on all cores. RVO2's
+    (`pyrvo` 0.4.3) is `do_step` alone, on one core, from our crowd's state and with our headings. The town is
+    Heidelberg's old town after 20 s; the square holds 1.5 persons/m²; at the door, 2 m wide, 3 persons/m² wait. The
+    target is a ratio of 3 in the town and on the square, from 10,000 people up.
     """
 
     def rows():
@@ -150,7 +150,7 @@ def against_rvo2(folder, host):
                         span_s = 1.5 if count < 1_000_000 else 0.3
                         rounds = [
                             (theirs_s(simulation, span_s), ours_s(simulation, round(span_s / 0.3)))
-                            for _ in range(ROUNDS)
+                            for _ in range(ROUNDS if count < 100_000 else 3)
                         ]
                         theirs, ours = 1e5 * np.median(rounds, axis=0)
                         cells += [

@@ -1,6 +1,5 @@
 """Clocks and tables."""
 
-import os
 import subprocess
 import time
 
@@ -18,16 +17,12 @@ def timed(work):
 
 def timed_program(host, algorithm, **parameters):
     """Wall and CPU seconds and peak MiB of one qgis_process."""
-    began, command = time.perf_counter(), host.command(f"crowd:{algorithm}", **parameters)
-    child = subprocess.Popen(
-        command, env=host.environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    )
-    with child.stderr:
-        errors = child.stderr.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = status
-    assert not status, errors
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    # Through GNU time: a child of this process would report this process's peak if that is higher.
+    command = ["time", "-f", "%e %U %S %M", *host.command(f"crowd:{algorithm}", **parameters)]
+    finished = subprocess.run(command, env=host.environment, capture_output=True, text=True, check=False)
+    assert not finished.returncode, finished.stderr
+    wall_s, user_s, system_s, peak_kib = map(float, finished.stderr.splitlines()[-1].split())
+    return wall_s, user_s + system_s, peak_kib / 1024
 
 
 def figure(value):

@@ -15,7 +15,7 @@ from ...crowd_core.arrays import Array
 from ...crowd_core.people.sources import check_head_count
 from ...crowd_core.scenarios.picking import column_key, labels_of, listed, picked
 from ...crowd_core.scenarios.scenario import Place, Scenario
-from ..layers.tables import headings, under_heading
+from ..layers.tables import SUMS, headings, under_heading
 from .events import read_events
 from .job import Job
 from .run_evacuation import read_head_count
@@ -112,6 +112,8 @@ def _names(table: Features) -> list[str]:
     given = zip(*map(table.texts, NAMES))
     names = [scenario or name or f"Scenario {number}" for number, (scenario, name) in enumerate(given, 1)]
     for row, name in enumerate(names):
+        if name.lower() in SUMS:
+            raise InputError(f"{table.label(row, 'Row')} looks like a total. Delete that row, or give it another name.")
         if name in names[:row]:
             raise InputError(f"{table.label(row, 'Row')} is a second scenario '{name}'. Give each its own name.")
     return names
