@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, norm, slices
+from ..arrays import Array, norm, rotated, slices
 from ..body import EDGE_CLEARANCE_M, SIGHT_CLEARANCE_M, STANDING_CLEARANCE_M
 from ..city import tags
 from ..city.walkable import Walkable
@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
 from ..region import covering_cells
-from ..shapes import LINE, coordinates, points, rings, straight_lines, usable
+from ..shapes import LINE, coordinates, points, rings, segments, straight_lines, usable
 
 RADIUS_M = 7.0
 RADIUS_RANGE_M = (2.0, 30.0)
@@ -168,13 +168,20 @@ def _skeleton_vertices(walkable: Walkable, skeleton: Features, spacing_m: float,
 
 
 def _lattice_vertices(walkable: Walkable, others: Array, radius_m: float) -> Array:
-    """Vertices for the open ground that the others leave bare."""
+    """Vertices for the open ground that the others leave bare.
+
+    The lattice lies along the longest wall and evenly about the centre. It sways which side of a door people make
+    for, and that must not hang on which way is north.
+    """
     spacing_m, per_side = LATTICE_SPACING * radius_m, 8
+    start, end, _ = segments(rings(walkable.roomy))
+    along = (end - start)[:, norm(end - start).argmax()]
+    turn, centre = np.radians(np.degrees(np.arctan2(*along[::-1])).round(4) % 90), coordinates(walkable.roomy.centroid)
+    upright = shapely.transform(walkable.roomy, lambda xy: rotated(xy.T - centre, np.cos(turn), -np.sin(turn)).T)
+    cells = covering_cells(upright, per_side * spacing_m)
+    cells += (spacing_m / 2 - cells[:, :1]) % spacing_m
     within_cell: Array = np.indices((per_side, per_side)).reshape(2, 1, -1) * spacing_m
-    cells = covering_cells(walkable.roomy, per_side * spacing_m)
-    # Even about the centre, or a symmetric room would get a lopsided queue.
-    cells += (coordinates(walkable.roomy.centroid) + spacing_m / 2 - cells[:, :1]) % spacing_m
-    xy: Array = (cells[:, :, None] + within_cell).reshape(2, -1)
+    xy = centre + rotated((cells[:, :, None] + within_cell).reshape(2, -1), np.cos(turn), np.sin(turn))
     xy = xy[:, walkable.in_room(xy)]
     return xy[:, np.isinf(cKDTree(others.T).query(xy.T, distance_upper_bound=0.7 * spacing_m)[0])]
 

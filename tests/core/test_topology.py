@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from shapely import affinity, box
 
 from crowd_core import InputError, Walkable, build_topology, read_topology
-from tests.scenes import layer, line, streets, union
+from tests.scenes import layer, line, room_with_door, streets, turned, union
 
 place, size = st.floats(0, 24), st.floats(0.1, 14)
 blocks = st.builds(
@@ -64,3 +64,11 @@ def test_the_topology_of_another_scene_is_refused():
     edges = build_topology(Walkable(layer(box(0, 0, 20, 20)))).edge_features()
     with pytest.raises(InputError, match=r"Edge \d+ of layer 'edges' .* Build the path topology from this scene"):
         read_topology(Walkable(layer(box(0, 0, 20, 20).difference(box(9.9, 2, 10, 18)))), edges)
+
+
+@pytest.mark.parametrize("angle_deg", [37, 90, 161])
+def test_the_vertices_turn_with_the_scene(angle_deg):
+    scene = room_with_door(14, 2, 20)[1]
+    upright, askew = (build_topology(Walkable(one)).vertex_features() for one in (scene, turned(scene, angle_deg)))
+    assert len(askew) == len(upright)
+    assert shapely.distance(turned(upright, angle_deg).shapes, shapely.multipoints(askew.shapes)).max() < 0.01
