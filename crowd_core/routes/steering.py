@@ -17,6 +17,7 @@ GENTLE_TURN_COS = 0.85
 MOST_PORTALS_AT_ONCE = 3
 DRIFT = 0.25  # metres sideways for each metre walked, to spread over the width
 LONE_OFFSET_KEPT = 0.5
+ROOM_TO_SWING = 0.5  # crowding
 ARRIVAL_S = 0.5
 ARRIVAL_MPS = 0.3
 
@@ -49,7 +50,17 @@ class Steering:
             if len(rows) and len(rows := self._passing(course, rows, is_lost)):
                 self._advance(course, rows, crowding[rows])
         self._find_way(course, where_true(is_lost))
+        overshot = self._overshot(course, crowding)
+        self._choose_anew(course, overshot)
         self._aim(course)
+        course.pace_mps[overshot] = ARRIVAL_MPS
+
+    def _overshot(self, course: Course, crowding: Array) -> Array:
+        """With room to walk, one can pass a vertex between two reviews, never see the next, and swing to and fro."""
+        rows = where_true(course.is_direct & (crowding < ROOM_TO_SWING))
+        to_goal = gathered(self.routes.xy, course.goal[rows]) - gathered(course.xy, rows)
+        is_behind = (dot(to_goal, gathered(course.heading, rows)) < 0) & (norm(to_goal) < ASTRAY_M)
+        return rows[is_behind & ~self.routes.must_reach[course.goal[rows]]]
 
     def _passing(self, course: Course, rows: Array, is_lost: Array) -> Array:
         """Those of the rows who are through their portal."""
@@ -97,7 +108,10 @@ class Steering:
     def _find_way(self, course: Course, rows: Array) -> None:
         """Make for the goal itself. Only those who cannot see it take another, or they could go back and forth."""
         course.is_direct[rows] = True
-        if len(rows := rows[~self._sees(course, rows, course.goal[rows])]):
+        self._choose_anew(course, rows[~self._sees(course, rows, course.goal[rows])])
+
+    def _choose_anew(self, course: Course, rows: Array) -> None:
+        if len(rows):
             goal = course.goal[rows]
             keep_exit = np.where(course.is_bound[rows], self.routes.exit[goal], -1)
             vertex = self.routes.best_vertex(self._atlas_xy(course, rows), self.routes.tree_of(goal), keep_exit)

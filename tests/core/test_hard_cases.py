@@ -141,3 +141,19 @@ def test_on_random_ground_nobody_is_stuck_lost_or_through_a_wall(obstacles, seed
     assert run.result.count("inside") == 0
     open_part = next(part for part in shapely.get_parts(ground.buffer(-0.35)) if part.contains(Point(-3, 0)))
     assert (run.result.status[shapely.contains(open_part, run.result.outcomes().shapes)] == "evacuated").all()
+
+
+@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+def test_a_fast_walker_does_not_swing_about_a_corner_from_which_the_next_is_barely_seen(model):
+    """Each stub leaves a fork at a sharp angle, and the way on squeezes between two corners."""
+    fork = shapely.Polygon(
+        [(5, 5.67), (5.9, 7.17), (7.45, 6.25), (5.8, 3.45), (5.1, 0.8), (3.3, 0.8), (4, 3.68), (2.66, 6.3), (2.1, 6.6),
+         (-4, 1.1), (-6, 4), (1, 10), (3.6, 8.8), (3.13, 8.1), (4, 7.65)]
+    )  # fmt: skip
+    speeds_mps = np.linspace(1.2, 2.2, 60)
+    people = scattered(shapely.Point(6.3, 6).buffer(0.7), 60, speed_mps=speeds_mps, depart_s=12 * np.arange(60))
+    result = scenes.simulate(
+        layer(fork), people, layer(line((-3, 2), (-5, 4.8))), model=model, frame_interval_s=2
+    ).result
+    assert (result.distance_m / result.route_m).max() < 1.3
+    assert result.count("evacuated") == 60
