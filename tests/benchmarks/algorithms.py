@@ -13,7 +13,8 @@ from tests.shared_files import SHARED
 from tests.towns import load_layers
 
 LARGE = str(SHARED / "maps" / "sao_paulo_centre.osm.pbf")
-TENTH = "332400,333950,7394100,7395650 [EPSG:32723]"
+MONACO = str(SHARED / "maps" / "monaco.osm.pbf")
+TENTH = "372560,372840,4843560,4843840 [EPSG:32632]"
 SIZES = {"small": ({"EXTENT": TENTH}, 2_000), "large": ({}, 20_000)}
 SPAN_S = 30
 
@@ -23,23 +24,24 @@ def chain(folder, size):
     (place, count), file = SIZES[size], lambda name: str(folder / f"{size}_{name}")
     scene = {"SCENE": file("scene.gpkg"), "ZONE": file("zone.gpkg")}
     crowd = {**scene, "PEOPLE": file("people.gpkg"), "TIME_LIMIT": SPAN_S}
-    town = {key: file(f"{key.lower()}.gpkg") for key in ("ROADS", "AREAS", "OBSTACLES", "ZONE")}
+    town = {key: file(f"{key.lower()}.gpkg") for key in ("ROADS", "AREAS", "BUILDINGS", "OBSTACLES", "ZONE")}
     (folder / "scenarios.csv").write_text("name,model\nfirst,0\nsecond,1\n")
     frames = {"INPUT": file("crowd.gpkg")}
     return {
-        "loadmap": {"MAP": LARGE, **place, **town},
+        "loadmap": {"MAP": MONACO, **place, **town},
         "reconstructroads": {"INPUT": town["ROADS"], "OUTPUT": file("ways.gpkg")},
-        "generatebuildings": {"ROADS": file("ways.gpkg"), "OUTPUT": file("lots.gpkg")},
+        "generatebuildings": {"INPUT": town["BUILDINGS"], "DETAIL": 2, "OUTPUT": file("solids.gpkg")},
         "buildscene": {
             "ROADS": file("ways.gpkg"),
             "AREAS": town["AREAS"],
+            "BUILDINGS": town["BUILDINGS"],
             "OBSTACLES": town["OBSTACLES"],
             "OUTPUT": scene["SCENE"],
         },
         "buildpathtopology": {"SCENE": scene["SCENE"], "EDGES": file("edges.gpkg")},
         "placepeople": {**scene, "COUNT": count, "OUTPUT": crowd["PEOPLE"]},
         "runevacuation": {**crowd, "FRAME_INTERVAL": 1, "OUTPUT": frames["INPUT"], "OUTCOMES": file("outcomes.gpkg")},
-        "evacuatemap": {"MAP": LARGE, **place, "COUNT": count, "TIME_LIMIT": SPAN_S, "OUTCOMES": file("all.gpkg")},
+        "evacuatemap": {"MAP": MONACO, **place, "COUNT": count, "TIME_LIMIT": SPAN_S, "OUTCOMES": file("all.gpkg")},
         "mapwalkingtimes": {**scene, "OUTPUT": file("times.gpkg")},
         "measurecrowd": {**frames, "AREAS": town["ZONE"], "OUTPUT": file("measures.gpkg")},
         "comparescenarios": {
@@ -56,9 +58,9 @@ def engine_s(size):
     """The engine's own functions, with no file read or written."""
     core, count, seconds = engine(), SIZES[size][1], {}
     west, east, south, north = map(float, TENTH.split()[0].split(","))
-    town = load_layers(LARGE, shapely.box(west, south, east, north) if size == "small" else None)[0]
+    town = load_layers(MONACO, shapely.box(west, south, east, north) if size == "small" else None)[0]
     roads, seconds["reconstructroads"] = timed(lambda: core.reconstruct_roads(town.roads))
-    scene, seconds["buildscene"] = timed(lambda: core.build_scene(roads, town.areas, None, [town.obstacles]))
+    scene, seconds["buildscene"] = timed(lambda: core.build_scene(roads, town.areas, town.buildings, [town.obstacles]))
     topology, seconds["buildpathtopology"] = timed(lambda: core.build_topology(core.Walkable(scene)))
     people, seconds["placepeople"] = timed(lambda: core.place_people(topology.walkable, count, zone=town.zone))
     settings = core.Settings(time_limit_s=SPAN_S)
@@ -83,8 +85,8 @@ class Attentive(Log):
 def each_algorithm(folder, host):
     """Each algorithm
 
-    Seconds of wall time (CPU time). The large map is the centre of São Paulo with 20,000 people; the small one is a
-    tenth of its area with 2,000. Runs last 30 simulated seconds, the comparison has four, and the film two seconds.
+    Seconds of wall time (CPU time). The large map is Monaco with 20,000 people; the small one is about a tenth of its
+    streets with 2,000. Runs last 30 simulated seconds, the comparison has four, and the film two seconds.
     The engine's times leave out reading and writing, and what an earlier step has prepared; `qgis_process` includes the
     start of QGIS. Growth is the large `processing.run` over the small one, with a target of 12. Deaf is the longest
     that the large job goes without a chance to cancel it.
@@ -121,9 +123,11 @@ def each_algorithm(folder, host):
                 *growth,
             ]
 
-    ways = [opened(folder / f"{size}_roads.gpkg").featureCount() for size in SIZES]
+    ways = [opened(folder / f"{size}_{name}.gpkg").featureCount() for name in ("roads", "buildings") for size in SIZES]
     header = ["Algorithm", "Map", "Engine", "`processing.run`", "`qgis_process`", "Peak MiB", "Growth", "Deaf, s"]
-    return f"The maps have {ways[0]:,} and {ways[1]:,} ways.\n\n" + table(header, rows())
+    return f"The maps have {ways[0]:,} and {ways[1]:,} ways, and {ways[2]:,} and {ways[3]:,} buildings.\n\n" + table(
+        header, rows()
+    )
 
 
 def made_up_events(folder):
@@ -146,7 +150,7 @@ def each_output(folder, host):
     `evacuatemap` through `processing.run`: 10,000 people in Monaco for 60 simulated seconds, with one thing asked for
     at a time. Seconds of wall time (CPU time), with the preparing of the map.
     """
-    given = {"MAP": str(SHARED / "maps" / "monaco.osm.pbf"), "COUNT": 10_000, "TIME_LIMIT": 60}
+    given = {"MAP": MONACO, "COUNT": 10_000, "TIME_LIMIT": 60}
     layers = (
         "OUTPUT",
         "OUTCOMES",

@@ -14,6 +14,7 @@ from scripts.qgis_host import QgisHost, start_qgis
 from tests.benchmarks import algorithms, frames, step
 from tests.shared_files import SHARED
 
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
 PARTS = [
     step.against_rvo2,
     step.against_jupedsim,
@@ -45,10 +46,8 @@ def main():
         for part in (part for part in PARTS if part.__name__ in sys.argv[1:] or not sys.argv[1:]):
             print(text := f"## {inspect.getdoc(part)}\n", flush=True)
             sections.append(f"{text}\n{part(Path(folder), host)}\n")
-    if not sys.argv[1:]:
-        (Path(__file__).resolve().parents[2] / "docs" / "performance.md").write_text(
-            "\n".join(sections), encoding="utf-8"
-        )
+            if not sys.argv[1:]:
+                PAGE.write_text("\n".join(sections), encoding="utf-8")
     application.exitQgis()
     return None
 
