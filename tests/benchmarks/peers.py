@@ -20,15 +20,16 @@ class Rvo2:
     """It has no routing, so it is handed our headings. It has no levels, so it gets them side by side."""
 
     def __init__(self, area):
+        self.area = area
+
+    def load(self, state):
+        """A new simulator each time: one that is cleared and refilled can crash."""
         import pyrvo
 
         self.peer = pyrvo.RVOSimulator(STEP_S, RANGE_M, RVO2_NEIGHBOURS, HORIZON_S, WALL_HORIZON_S, RADIUS_M, TOP_MPS)
-        for ring in shapely.get_rings(shapely.get_parts(shapely.normalize(area))):
+        for ring in shapely.get_rings(shapely.get_parts(shapely.normalize(self.area))):
             self.peer.add_obstacle(list(ring.coords)[:-1])
         self.peer.process_obstacles()
-
-    def load(self, state):
-        self.peer.clear_agents()
         for xy, velocity, preferred in zip(*(tuples(state[key]) for key in ("xy", "velocity", "preferred"))):
             agent = self.peer.add_agent(xy)
             self.peer.set_agent_velocity(agent, velocity)
