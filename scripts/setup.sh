@@ -22,8 +22,9 @@ if ! command -v apt-get >/dev/null; then
     echo "This set-up needs Debian or Ubuntu. Elsewhere, see docs/install.md." >&2
     exit 1
 fi
-need qgis python3-qgis qgis-providers python3-numpy python3-scipy python3-venv ca-certificates fonts-dejavu-core \
-    ffmpeg python3-moderngl libegl1 libgl1 libgl1-mesa-dri "$@" # the second line is for films
+need qgis python3-qgis qgis-providers python3-numpy python3-scipy python3-networkx python3-venv \
+    ca-certificates fonts-dejavu-core \
+    ffmpeg python3-moderngl libegl1 libgl1 libgl1-mesa-dri "$@" # the last line is for films
 [ -x "$venv/bin/python" ] || $python -m venv --system-site-packages "$venv"
 
 # Shapely must use QGIS's GEOS. Its wheel brings another, and crashes QGIS.

@@ -45,6 +45,13 @@ def film_problem(is_3d: bool) -> str | None:
     return None
 
 
+def plan_problem() -> str | None:
+    """What a plan needs beyond a run."""
+    if find_spec("networkx"):
+        return None
+    return f"A plan needs the Python package networkx, which is missing. {_installation().for_packages(['networkx'])}"
+
+
 def report_problem(problem: str, iface: Any) -> None:
     QgsMessageLog.logMessage(problem, TITLE, Qgis.MessageLevel.Critical, notifyUser=False)
     if not iface:
