@@ -87,6 +87,13 @@ def ragged_range(counts: Array) -> tuple[Array, Array]:
     return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
 
+def ranks_within(owner: Array, key: Array) -> Array:
+    """Each item's rank by `key` among those of its owner."""
+    rank = np.empty(len(owner), int)
+    rank[np.lexsort((key, owner))] = ragged_range(np.bincount(owner))[1]
+    return rank
+
+
 def run_starts(keys: Array) -> Array:
     """Where each run of equal keys begins."""
     begins = np.empty(len(keys), bool)

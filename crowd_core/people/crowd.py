@@ -17,6 +17,7 @@ from ..features import Features
 from ..shapes import POINT, single_parts
 from .delays import LATEST_DEPARTURE_S, Delay, draw_delays
 from .doors import ENTRANCE, FRONT
+from .feeding import with_appearances
 from .groups import STRANGERS, highest_in_group, read_groups
 from .housing import Housing
 from .profiles import PROFILES, SPEED_RANGE_MPS, WIDEST_SD_MPS, Profile, draw_profiles, truncated_normal
@@ -105,7 +106,7 @@ class Crowd:
 
 
 def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Population, seed: int) -> Crowd:
-    people, profiles = _one_point_each(layer), population.profiles
+    people, profiles = with_appearances(_one_point_each(layer), seed), population.profiles
     check_room(int((~people.is_filled("way_out")).sum()), walkable)
     group, relation = read_groups(people)
     profile = draw_profiles(people, profiles, random_stream(seed, Stream.PROFILES))

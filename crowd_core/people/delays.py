@@ -172,7 +172,7 @@ def draw_delays(people: Features, group: Array, delay: Delay, rng: np.random.Gen
     is_drawn = stated_s < 0
     if not delay.is_given:
         delay = PRESETS[INDOOR_PRESET].delay
-        is_drawn &= highest_in_group(people.is_filled("way_out"), group)
+        is_drawn &= highest_in_group(people.is_filled("way_out") & ~people.is_filled("appear_s"), group)
     drawn_s = delay.draw_s(len(people), rng)[highest_in_group(np.arange(len(people)), group)]
     delay_s = np.where(is_drawn, drawn_s, np.maximum(stated_s, 0))
     return Delays(np.nan_to_num(delay_s, posinf=0), is_drawn, np.isinf(delay_s))

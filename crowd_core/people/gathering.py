@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, norm, ragged_range, side_by_side
+from ..arrays import Array, norm, ragged_range, ranks_within, side_by_side
 from ..body import BODY_RADIUS_M, STANDING_CLEARANCE_M
 from ..city.exits import Exits
 from ..city.walkable import Walkable
@@ -28,6 +28,7 @@ PATTERNS = ((2, 5), (2, 4), (1, 3), (1, 2))
 FARTHEST_M = 500.0
 MOST_FLOODS = 40
 RING_M = 2.0
+TOGETHER_S = 3.0  # those who appear within this time need places of their own, or the point would hold them up
 OCTAGON = 1.0824  # a path on the grid is at most this much longer than a straight line
 STEPS = np.array([[1, 0, -1, 0, 1, 1, -1, -1], [0, 1, 0, -1, 1, -1, 1, -1]])
 CORNERS = np.array([[0, 1, 0, 1], [0, 0, 1, 1]])
@@ -68,13 +69,11 @@ def gather_round_points(walkable: Walkable, crowd: Crowd, exits: Exits, closed: 
 
 
 def _ranks_at_points(crowd: Crowd, rows: Array) -> tuple[Array, Array]:
-    """Each one's point, and their rank among those who appear there at the same time. Groups keep together."""
+    """Each one's point, and their rank among those who appear there at about the same time. Groups keep together."""
     x, y = crowd.asked_xy[:, rows].round(3)
     point = np.unique(x + 1j * y, return_inverse=True)[1]
-    batch = np.unique(point + 1j * crowd.appear_s[rows], return_inverse=True)[1]
-    rank = np.empty(len(rows), int)
-    rank[np.lexsort((crowd.group[rows], batch))] = ragged_range(np.bincount(batch))[1]
-    return point, rank
+    batch = np.unique(point + 1j * (crowd.appear_s[rows] // TOGETHER_S), return_inverse=True)[1]
+    return point, ranks_within(batch, crowd.group[rows])
 
 
 def _is_safe(exits: Exits, xy: Array) -> Array:

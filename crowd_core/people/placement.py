@@ -21,6 +21,7 @@ from ..region import Region, covering_cells
 from ..shapes import Shape, multipolygon, points
 from ..words import counted
 from .doors import with_doors
+from .feeding import standing_at_once, with_appearances
 from .groups import Grouping, huddled
 from .housing import Housing, spread_indoors
 from .sources import check_head_count, check_room, read_sources
@@ -83,7 +84,7 @@ def place_people(
         xy[:, own], standing[source] = _scatter(
             rooms[source], counts[source], rng, outdoors.stage(own.start / len(row), own.stop / len(row))
         )
-    _warn_of_overfull(sources, rooms, counts, standing, feedback)
+    _warn_of_overfull(sources, rooms, standing_at_once(sources, counts), standing, feedback)
     people, spots = sources.set_aside("count").take(row), shapely.point_on_surface(sources.shapes)[row]
     is_spread = (is_building | is_overflowing)[row]
     spots[is_spread] = points(spread_indoors(people.shapes[is_spread], rng))
@@ -97,7 +98,7 @@ def place_people(
 
     spots[is_scattered] = points(walkable.world_xy(xy[:, is_scattered]))
     level = np.where(is_scattered, walkable.levels[walkable.sheet_of(xy)], tags.stated_levels(sources)[row])
-    people = replace(people, shapes=spots).with_fields(level=whole_or_none(level))
+    people = with_appearances(replace(people, shapes=spots), seed).with_fields(level=whole_or_none(level))
     if not len(footprints):
         return people
     is_indoors, loose = is_building[row], np.flatnonzero(~is_building[row] & ~is_scattered & ~(np.abs(level) > 0))
@@ -108,6 +109,7 @@ def place_people(
 def _overflowing(sources: Features, rooms: Array, counts: Array, is_building: Array, feedback: Feedback) -> Array:
     """The zones whose people cannot stand on the scene's part of them, such as a stadium. They fill the whole zone."""
     whole_m2, room_m2 = shapely.area(sources.shapes), shapely.area(rooms)
+    counts = np.where(room_m2 > 0, standing_at_once(sources, counts), counts)
     is_full = ~is_building & (whole_m2 > 0) & (counts > DENSEST_START * room_m2)
     is_overflowing = is_full & (room_m2 < whole_m2 / 2) & ((counts <= DENSEST_START * whole_m2) | (room_m2 == 0))
     if (is_named := is_overflowing & (room_m2 > 0)).any():

@@ -20,6 +20,7 @@ class Stream(IntEnum):
     STAYING = 8
     DOORS = 9
     DETOURS = 10
+    APPEARING = 20
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:

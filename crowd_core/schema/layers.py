@@ -23,6 +23,7 @@ from .curves import with_units_in_headings
 from .fields import Field, IfBad
 from .foreign import check_landings, only_buildings, only_walkable_ways, with_tags_unpacked, without_drawing_layers
 from .schema import Schema
+from .shares import GIVEN_SHARE, with_per_cent_as_shares, without_measured_shares
 
 WIDTH_RANGE_M = (0.001, tags.WIDEST_ROAD_M)
 WIDTH_HINTS = "width,wide,breadth,breite,breedte,largeur,larghezza,largura,ancho"
@@ -184,8 +185,16 @@ _PERSON = (
         "appear time,appearance time,entry time",
         "appear",
     ),
+    _seconds("from_s", "the time from which its people appear, evenly", LATEST_DEPARTURE_S, "", "from,begin"),
+    _seconds("to_s", "the time by which all of them have appeared", LATEST_DEPARTURE_S, "until", "until,end"),
     Field("stay_share", "the share who never set off", SHARE, (0, 1), hints="stay"),
     Field("exit", "the name of the exit to take", spellings="exit name,assigned exit", hints="exit,destination"),
+    Field(
+        "via",
+        "the names of the stops to go to first, in order, parted by `>`",
+        spellings="via stops,stops,stop",
+        hints="via,waypoint,journey",
+    ),
     Field("group", "a name or number that a group shares", spellings="group id", hints="family,household"),
     Field("relation", "what the members of a group are to each other", spellings="relationship"),
 )
@@ -207,39 +216,110 @@ PEOPLE = Schema(
     ignored=f"person {SOURCES.ignored}",
     is_typed=True,
 )
+_CAPACITY = Field(
+    "capacity",
+    "how many people it takes",
+    PERSONS,
+    (0, LARGEST_CAPACITY),
+    "max capacity,max people,max persons",
+    "capacity,cap,capaci,kapazi,places,seats,beds",
+)
+_MAX_FLOW = Field(
+    "max_flow",
+    "how fast it lets people through",
+    FLOW,
+    FLOW_RANGE_PER_S,
+    "flow,flow rate,maximum flow",
+    "flow,rate,throughput",
+    most_without_unit=None,
+)
+_OPENING_TIMES = (
+    _seconds("open_s", "the time at which it opens", LATEST_S, "opens,opens at,open at,opening time", "open,opens"),
+    _seconds(
+        "close_s", "the time at which it closes", LATEST_S, "closes,closes at,close at,closing time", "close,closing"
+    ),
+)
+_LOADS = "people queue wait_max_s wait_avg_s"  # what a run adds to its stops and gates
 EXITS = Schema(
     "Exits",
     (
         replace(NAME, spellings="exit name"),
         LEVEL,
         _width("the clear width", IfBad.REFUSE, "clear width,door width,exit width"),
+        _CAPACITY,
+        _MAX_FLOW,
+        *_OPENING_TIMES,
         Field(
-            "capacity",
-            "how many people it takes",
+            "share",
+            "its share of the people who have no `exit` of their own",
+            SHARE,
+            (0, 1),
+            "exit share,split",
+            "share,percent,%,fraction,proportion",
+        ),
+        Field(
+            "batch",
+            "how many people each train or bus takes",
             PERSONS,
-            (0, LARGEST_CAPACITY),
-            "max capacity,max people,max persons",
-            "capacity,cap,capaci,kapazi,places,seats,beds",
+            (1, LARGEST_CAPACITY),
+            "batch size,train capacity,bus capacity,vehicle capacity",
+            "batch",
         ),
-        Field(
-            "max_flow",
-            "how fast it lets people through",
-            FLOW,
-            FLOW_RANGE_PER_S,
-            "flow,flow rate,maximum flow",
-            "flow,rate,throughput",
-            most_without_unit=None,
-        ),
-        _seconds("open_s", "the time at which it opens", LATEST_S, "opens,opens at,open at,opening time", "open,opens"),
         _seconds(
-            "close_s",
-            "the time at which it closes",
+            "every_s",
+            "the time from one train or bus to the next",
             LATEST_S,
-            "closes,closes at,close at,closing time",
-            "close,closing",
+            "headway,interval",
+            "every,headway,interval,frequency",
         ),
     ),
-    ignored="people turned_away",
+    ignored=f"turned_away first_s last_s peak_flow {GIVEN_SHARE} {_LOADS}",
+    steps=(without_drawing_layers, without_measured_shares, with_per_cent_as_shares),
+    is_typed=True,
+)
+STOPS = Schema(
+    "Stops",
+    (
+        replace(NAME, meaning="the name by which `via` finds it", spellings="stop name,stop"),
+        LEVEL,
+        _seconds(
+            "wait_s",
+            "how long each person stays",
+            LATEST_S,
+            "wait time,waiting time,dwell,dwell time,service time",
+            "wait,dwell,stay,service,duration",
+        ),
+        _seconds(
+            "until_s",
+            "the time until which it holds everyone",
+            LATEST_S,
+            "hold until,wait until,release,release at,release time",
+            "until,release,hold,open,opens",
+        ),
+        replace(_CAPACITY, meaning="how many people it holds at once"),
+        _MAX_FLOW,
+    ),
+    made=_made("layout"),
+    ignored=_LOADS,
+    steps=(without_drawing_layers,),
+    is_typed=True,
+)
+GATES = Schema(
+    "Gates",
+    (replace(NAME, spellings="gate name,gate"), LEVEL, _MAX_FLOW, *_OPENING_TIMES),
+    made=_made("layout"),
+    ignored=_LOADS,
+    steps=(without_drawing_layers,),
+    is_typed=True,
+)
+ONE_WAYS = Schema(
+    "One-ways",
+    (
+        LEVEL,
+        _seconds("from_s", "the time from which it is one-way", LATEST_S, "start,start time", "from,start,begin"),
+        _seconds("to_s", "the time from which it is two-way again", LATEST_S, "until,end,end time", "until,end"),
+    ),
+    made=_made("name layout street"),
     steps=(without_drawing_layers,),
     is_typed=True,
 )
@@ -299,6 +379,9 @@ SCHEMAS = (
     PEOPLE,
     DELAYS,
     EXITS,
+    STOPS,
+    GATES,
+    ONE_WAYS,
     CLOSURES,
     HAZARD_AREAS,
     GAUGES,

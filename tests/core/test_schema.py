@@ -38,6 +38,17 @@ def read(schema, chosen=None, **columns):
         (EXITS, "open_s", "2.5 s", "open_s", 2.5),
         (EXITS, "close_s", "2 min", "close_s", 120),
         (EXITS, "Closes at (min)", 2, "close_s", 120),
+        (EXITS, "share", 0.6, "share", 0.6),
+        (EXITS, "Share", "60%", "share", 0.6),
+        (EXITS, "SHARE", 60, "share", 0.6),
+        (EXITS, "Share (%)", "0,5", "share", 0.005),
+        (EXITS, "Train capacity", "1 200", "batch", 1200),
+        (EXITS, "Headway (min)", "2,5", "every_s", 150),
+        (layers.STOPS, "Dwell time (min)", 2, "wait_s", 120),
+        (layers.STOPS, "Release at", "5 min", "until_s", 300),
+        (layers.GATES, "max_flow", "90/min", "max_flow", 1.5),
+        (layers.ONE_WAYS, "Until (h)", 1, "to_s", 3600),
+        (SOURCES, "to_min", 10, "to_s", 600),
         (PEOPLE, "speed", "1.2", "speed_mps", 1.2),
         (PEOPLE, "Speed (km/h)", 3.6, "speed_mps", 1),
         (PEOPLE, "Walking speed", "3,6 km/h", "speed_mps", 1),
@@ -80,6 +91,10 @@ def test_a_column_is_read_by_its_heading_and_in_its_unit(schema, heading, cell, 
         (EXITS, "Kapazität", 200),
         (ROADS, "road_flags", '[{"values": ["is_bridge"]}]'),
         (EXITS, "Floor", 1),
+        (EXITS, "Headway", 5),
+        (layers.STOPS, "wait", 5),
+        (layers.GATES, "flow", 90),
+        (SOURCES, "from", 5),
         (PEOPLE, "delay", 5),
         (SOURCES, "pop_2020", 350),
         (CLOSURES, "from", "High Street"),
@@ -115,6 +130,19 @@ def test_people_who_were_placed_are_not_multiplied_by_their_source_s_population(
     assert not layer.has("count")
     assert not warnings
     assert len(read(PEOPLE, level=[0, 0], population=[2, 2])[1]) == 1
+
+
+def test_a_share_of_1_among_per_cent_is_per_cent():
+    assert read(EXITS, share=["1", "59,5", "39.5 %"])[0].loose_numbers("share") == pytest.approx([0.01, 0.595, 0.395])
+
+
+def test_the_share_who_took_an_exit_does_not_bind_the_next_run_unless_it_is_edited():
+    used = {"people": [200, 100], "peak_flow": [1.0, 1.0]}
+    layer, warnings = read(EXITS, **used, share=[0.6645, 0.3322])
+    assert not layer.has("share")
+    assert not warnings
+    assert read(EXITS, **used, share=[0.5, 0.5])[0].column("share").tolist() == [0.5, 0.5]
+    assert read(EXITS, **used, share=[0.6645, 0.3322], set_share=[0.7, 0.3])[0].column("share").tolist() == [0.7, 0.3]
 
 
 def test_a_chosen_column_comes_before_any_other():
