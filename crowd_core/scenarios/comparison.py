@@ -21,20 +21,27 @@ from .scenario import Scenario, Trial
 CONFIDENCE = 0.95
 MEASURES = {
     "left": "Left behind",
+    "caught": "Caught by the hazard",
     "late": "Not out by the target",
     "t50": "Half are out",
     "t90": "90% are out",
     "t100": "All are out",
     "last": "The last who gets out",
+    "design": "All who can leave are out at design flow",
     "queue": "Largest queue",
     "wait": "Longest wait",
+    "wait_avg": "Mean wait",
     "density": "Peak persons/m²",
     **{f"above{density}": f"Person-seconds above {density} persons/m²" for density in CRUSH_DENSITIES},
+    **{f"area{density}": f"Area above {density} persons/m², in m²" for density in CRUSH_DENSITIES},
+    **{f"time{density}": f"Longest time above {density} persons/m²" for density in CRUSH_DENSITIES},
 }
-COUNTS = ("left", "late")
-TIMES = ("t50", "t90", "t100", "last", "wait")
+COUNTS = ("left", "caught", "late")
+CRUSH = tuple(f"{kind}{density}" for kind in ("above", "area", "time") for density in CRUSH_DENSITIES)
+TIMES = ("t50", "t90", "t100", "last", "design", "wait", "wait_avg", *(key for key in CRUSH if key.startswith("time")))
 HAPPENS = {"t50": "half are out", "t90": "90% are out", "last": "the last is out"}
 LEAST_CHANGE_S = 0.5
+LONG_WAIT_S = 60.0  # a shorter one is no reason to choose a scenario
 
 
 @dataclass(frozen=True)
@@ -120,6 +127,9 @@ class Standing:
             # Whoever is left behind has no time, so losing the slowest would pass for a gain.
             if self.differs(key) and not (key == "last" and change_s * more_left < 0):
                 found.append(f"{HAPPENS[key]} {clock(abs(change_s))} {'later' if change_s > 0 else 'sooner'}")
+        wait_s, longer_s = self.estimate("wait").mean, self.change("wait").mean
+        if self.differs("wait") and max(wait_s, wait_s - longer_s) > LONG_WAIT_S:
+            found.append(f"the longest wait is {clock(wait_s)} against {clock(max(wait_s - longer_s, 0))}")
         peak, rise = self.estimate("density").mean, self.change("density").mean
         if self.differs("density") and max(peak, peak - rise) > CRUSH_DENSITIES[0]:
             found.append(f"the density peaks at {peak:.1f} persons/m² against {peak - rise:.1f}")
@@ -140,7 +150,7 @@ def comparison_table(standings: Sequence[Standing]) -> Features:
             "within_noise": standing.is_within_noise,
             "runs": len(standing.done),
             "failed": len(standing.trials) - len(standing.done),
-            **{key: round(standing.estimate(key).mean, 2) for key in ("people", "evacuated", "caught")},
+            **{key: round(standing.estimate(key).mean, 2) for key in ("people", "evacuated")},
         }
         for key in MEASURES:
             own, change = standing.estimate(key), standing.change(key)

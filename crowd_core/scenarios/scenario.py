@@ -18,6 +18,7 @@ from ..features import Features
 from ..feedback import Feedback
 from ..measures.crowding import Crowding
 from ..measures.crush_risk import CrushRisk, crush_risk
+from ..measures.design_flow import clearance_at_design_flow, design_time_s
 from ..measures.event_words import what_events_did
 from ..measures.headline import assumptions
 from ..people.groups import Grouping
@@ -84,7 +85,8 @@ def run_trial(scenario: Scenario, seed: int, stop: threading.Event | None = None
         settings = replace(scenario.settings, seed=seed, threads=scenario.settings.threads or 1)  # runs fill the cores
         crowding = Crowding(topology.walkable, feedback=feedback, worst_only=True)
         result = evacuate(topology, people, exits, settings, None, feedback, events, [crowding])
-        measures = _measures(result, crush_risk(crowding, result), scenario.target_time_s)
+        design_s = design_time_s(result, clearance_at_design_flow(result, feedback))
+        measures = _measures(result, crush_risk(crowding, result), design_s, scenario.target_time_s)
         notes = [
             assumptions(result),
             *([f"{what_events_did(result)} (Seed {seed}.)"] if result.study.site.has_events else []),
@@ -104,7 +106,7 @@ def _built(place: Place, feedback: Feedback) -> tuple[Topology, Place]:
     return _worker.built
 
 
-def _measures(result: Result, risk: CrushRisk, target_time_s: float | None) -> dict[str, float]:
+def _measures(result: Result, risk: CrushRisk, design_s: float | None, target_time_s: float | None) -> dict[str, float]:
     people, out = len(result.status), result.count(EVACUATED)
     times_s = {f"t{percent}": result.time_to_clear_s(percent / 100) for percent in (50, 90, 100)}
     return {
@@ -113,11 +115,15 @@ def _measures(result: Result, risk: CrushRisk, target_time_s: float | None) -> d
         "left": people - out,
         **{key: np.nan if time_s is None else time_s for key, time_s in times_s.items()},
         "last": float(np.nanmax(result.arrive_s)) if out else np.nan,
+        "design": np.nan if design_s is None else design_s,
         "late": int(result.is_late(target_time_s).sum()) if target_time_s else np.nan,
         "queue": risk.largest_queue,
         "wait": risk.longest_wait_s,
+        "wait_avg": round(float(risk.wait_s.mean()), 1),
         "density": risk.peak_density,
         **{f"above{it.density}": it.person_s for it in risk.excesses},
+        **{f"area{it.density}": it.area_m2 for it in risk.excesses},
+        **{f"time{it.density}": it.longest_s for it in risk.excesses},
     }
 
 

@@ -11,7 +11,7 @@ T_975_OF_2 = 4.3027  # Student's t with two degrees of freedom
 
 
 def runs(last_s, left=(0, 0, 0)):
-    usual = {**dict.fromkeys([*MEASURES, "caught"], 0.0), "people": 100}
+    usual = {**dict.fromkeys(MEASURES, 0.0), "people": 100}
     return [
         Trial(seed, "broken")
         if time_s is None
@@ -52,6 +52,15 @@ def test_more_who_miss_the_target_are_a_difference():
     for trial in second:
         trial.measures["late"] = 6
     assert second_row(runs([100] * 3), second)["verdict"] == "6 more not out by the target."
+
+
+def test_the_caught_and_a_long_wait_are_differences_with_their_intervals():
+    first, second = runs([100] * 3, left=[9, 9, 9]), runs([100] * 3, left=[9, 9, 9])
+    for trial, caught in zip(second, (4, 5, 6)):
+        trial.measures.update(caught=caught, wait=120)
+    row = second_row(first, second)
+    assert row["verdict"] == "5 more caught by the hazard; the longest wait is 2 min 0 s against 0 s."
+    assert (row["caught"], row["caught_high"]) == pytest.approx((5, 5 + T_975_OF_2 / np.sqrt(3)), abs=0.01)
 
 
 def test_leaving_people_behind_never_looks_fast():

@@ -4,10 +4,10 @@ import re
 
 import pytest
 from osgeo import gdal
-from qgis.core import QgsProcessingException, QgsVectorLayer
+from qgis.core import QgsProcessingException, QgsProject, QgsVectorLayer
 from shapely import box
 
-from tests.in_qgis.layers import Log, memory, opened, rows, run
+from tests.in_qgis.layers import Log, memory, opened, rows, run, saved
 from tests.in_qgis.pages import MARKUP, Page
 
 CLEAN = "scenario,speed_mean,closed_exits,model\nas built,,,\nslow,1.25,,Boids\nno west,,West,\n"
@@ -80,6 +80,39 @@ def test_closures_layouts_and_exits_apply_only_where_they_are_named(compare):
     assert rows(found["OUTPUT"], "verdict")[-1] == ("1 more left behind.",)
 
 
+def test_a_cell_swaps_a_layer_for_a_file_beside_the_table_or_a_layer_of_the_project(compare, tmp_path):
+    saved(memory("Point", "POINT(21 1.5)"), tmp_path / "middle.gpkg")
+    saved(memory("Polygon", box(8, 0, 40, 3).wkt), tmp_path / "short.shp")
+    (tmp_path / "door.csv").write_text("name,x,y\nSide,500015,5400001.5\n")
+    QgsProject.instance().addMapLayer(memory("Polygon", box(5, -1, 6, 4).wkt, name="Works"))
+    text = "scenario,people,scene,exits,closures,obstacles\nas given,,,,,\npeople,middle.gpkg,,,,\n"
+    text += "scene,,short.shp,door.csv,,\nclosed,,,,works,\nwalled,,,,,Works\nboth,middle.gpkg,,door.csv,,\n"
+    expected = {"as given": 5, "people": 9, "scene": 2, "closed": 14, "walled": 14, "both": 3}
+    assert times(compare(text, RUNS=1)) == pytest.approx(expected, abs=0.6)
+
+
+def test_another_scene_may_lie_on_another_continent(compare, tmp_path):
+    far = {"crs": "EPSG:32723"}
+    saved(memory("Polygon", box(0, 0, 90, 3).wkt, **far), tmp_path / "scene.gpkg")
+    saved(memory("Point", "POINT(81 1.5)", **far), tmp_path / "exit.gpkg")
+    saved(memory("Point", "POINT(1 1.5)", **far), tmp_path / "one.gpkg")
+    found = compare("scenario,scene,exits,people\nhere,,,\nthere,scene.gpkg,exit.gpkg,one.gpkg\n", RUNS=1)
+    assert times(found) == pytest.approx({"here": 5, "there": 40}, abs=0.6)
+
+
+def test_a_layer_of_people_takes_the_place_of_the_given_number_and_is_never_overwritten(compare, tmp_path):
+    path, text = saved(street()["PEOPLE"], tmp_path / "one.gpkg"), "scenario,people\nmany,\none,one.gpkg\n"
+    assert rows(compare(text, PEOPLE=None, COUNT=5, RUNS=1)["OUTPUT"], "people") == [(5,), (1,)]
+    with pytest.raises(QgsProcessingException, match="would overwrite the input layer"):
+        compare(text, OUTPUT=path)
+
+
+def test_a_cell_swaps_a_table_of_delays(compare, tmp_path):
+    (tmp_path / "late.csv").write_text("t_s,share_gone\n100,0\n101,1\n")
+    found = compare("scenario,delay_table\nas given,\nlate,late.csv\n", DELAY=10, RUNS=1)
+    assert times(found) == pytest.approx({"as given": 15, "late": 105.5}, abs=1.1)
+
+
 def test_a_hazard_can_be_switched_by_name(compare):
     flood = memory(
         "Polygon", box(-5, -5, 45, 8).wkt, box(-5, -5, 45, 8).wkt, Name=["early", "late"], arrival_s=[2.0, 60.0]
@@ -95,6 +128,8 @@ def test_a_run_of_the_ensemble_is_the_single_run_of_its_seed(compare):
     each = rows(found["EACH_RUN"], "seed", "people", "t90")
     assert [(seed, people) for seed, people, _ in each] == [(1, 5), (2, 5), (7, 20), (8, 20)]
     assert each[3][2] == alone["T90"] != each[2][2]
+    others = rows(found["EACH_RUN"], "design", "wait", "area4")[3]
+    assert others == (alone["T_DESIGN"], alone["LONGEST_WAIT"], alone["AREA_ABOVE_4"])
 
 
 def test_a_failed_run_is_reported_and_the_rest_are_kept_and_names_stay_text(compare, tmp_path):
@@ -125,6 +160,8 @@ def test_a_failed_run_is_reported_and_the_rest_are_kept_and_names_stay_text(comp
         ("scenario,model\na,ants\n", "'ants' in field 'model'"),
         ("scenario,exits\na,North\n", "'north' under 'exits'.*Choose from: West, East"),
         ("scenario,closures\na,works\n", "'works' under 'closures'.*Give a layer"),
+        ("scenario,people\na,500\n", "'500' under 'people'.* no such file .* under 'count'"),
+        ("scenario,dem\na,scenarios.csv\n", "Scenario 'a' .* DEM could not be loaded"),
         ("scenario,hazard\na,yes\n", "HAZARD is empty"),
         ("scenario,speed_mean\na,\nb,40\n", "Feature 2 .* '40' in field 'speed_mean'.* to 6 m/s"),
         ("scenario,speed_mean\na,\nb,0.01\n", "Scenario 'b' .* 'Mean walking speed' must be"),

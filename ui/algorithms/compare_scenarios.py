@@ -38,9 +38,12 @@ class CompareScenarios(CrowdAlgorithm):
         "chance.\n"
         "The table has a column 'scenario' with names. Any other column is named after a parameter, such as COUNT, "
         "MODEL or SPEED_MEAN; an empty cell keeps the value given here.\n"
-        "'exits' lists the exits that are open, and 'closed_exits' those that are not. 'closures', 'hazard_areas' "
-        "and 'obstacles' list the features of those layers that a scenario has, by their 'name', 'layout' or "
-        "'street', or by their layer's name; an empty cell means none. 'hazard', 'dem' and 'delay_table' are yes or no."
+        "A column that is named after a layer, such as 'people', 'scene' or 'gates', swaps it: enter the name of a "
+        "layer of the project, or the path of a file from the table's folder.\n"
+        "'exits' may instead list the exits that are open, and 'closed_exits' lists those that are not. 'closures', "
+        "'hazard_areas', 'obstacles', 'stops', 'gates' and 'one_ways' may list features of the layers given here, by "
+        "their 'name', 'layout' or 'street', or say 'all'; an empty cell there means none. 'hazard', 'dem' and "
+        "'delay_table' may be yes or no."
     )
 
     def definitions(self) -> Iterator[Any]:

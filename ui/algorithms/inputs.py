@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -36,6 +37,15 @@ class Inputs:
         self._context, self._feedback = context, feedback
         self._has_metres = False
         self._first: tuple[QgsCoordinateReferenceSystem, QgsRectangle] | None = None  # as its file has them
+
+    def with_layers(self, values: dict[str, Any]) -> Inputs:
+        """With other layers for some parameters, or none. Another scene chooses its own CRS."""
+        inputs = copy(self)
+        inputs._watch = self._watch.with_layers(self._algorithm, values, self._context)
+        inputs._parameters = {**self._parameters, **values}
+        if "SCENE" in values:
+            inputs.crs, inputs._has_metres, inputs._first = None, False, None
+        return inputs
 
     def work_in(self, metric: QgsCoordinateReferenceSystem) -> None:
         """Choose the CRS, unless an earlier layer has."""

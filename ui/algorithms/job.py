@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,12 @@ class Job(ExitStack):
         if self.last_words:
             self.feedback.note(self.last_words)
         return self.results
+
+    def with_layers(self, values: dict[str, Any]) -> Job:
+        """The same job with other layers for some parameters, or none."""
+        job = copy(self)
+        job.parameters, job.inputs = {**self.parameters, **values}, self.inputs.with_layers(values)
+        return job
 
     def is_given(self, name: str) -> bool:
         return is_given(self.parameters.get(name))

@@ -56,24 +56,17 @@ class Outputs:
                     f"'{new.label}' and '{other.label}' would both be saved as '{new.file}'. "
                     "Give each its own file or table."
                 )
-        for layer in self._watch.stored_inputs:
-            if new.replaces(layer.file, layer.table):
-                raise InputError(
-                    f"'{new.label}' would overwrite the input layer '{layer.name}'. Save it under another name."
-                )
-            if new.restyles(layer.file):
-                raise InputError(
-                    f"'{new.label}' would overwrite the style of the input layer '{layer.name}', as both keep theirs "
-                    f"in '{layer.file.stem}{STYLE}'. Save it under another name, or as .gpkg."
-                )
-        for file in self._watch.files:
-            if new.replaces(file, None):
-                raise InputError(f"'{new.label}' would overwrite the input '{file}'. Save it under another name.")
+        self._spare_inputs(new)
         if user := self._user_of(new):
             raise InputError(
                 f"'{new.label}' would replace '{new.file or value}', which is open {user}. "
                 "Remove or close it there, or save under another name."
             )
+
+    def spare_inputs(self) -> None:
+        """Check again, after more inputs have become known."""
+        for destination in self._all().values():
+            self._spare_inputs(destination)
 
     def close(self) -> None:
         for destination in self._all().values():
@@ -151,6 +144,21 @@ class Outputs:
             if self._context.willLoadLayerOnCompletion(key):
                 self._context.layerToLoadOnCompletionDetails(key).setPostProcessor(Stacker(key, self._heights[name]))
         return keys
+
+    def _spare_inputs(self, new: Destination) -> None:
+        for layer in self._watch.stored_inputs:
+            if new.replaces(layer.file, layer.table):
+                raise InputError(
+                    f"'{new.label}' would overwrite the input layer '{layer.name}'. Save it under another name."
+                )
+            if new.restyles(layer.file):
+                raise InputError(
+                    f"'{new.label}' would overwrite the style of the input layer '{layer.name}', as both keep theirs "
+                    f"in '{layer.file.stem}{STYLE}'. Save it under another name, or as .gpkg."
+                )
+        for file in self._watch.files:
+            if new.replaces(file, None):
+                raise InputError(f"'{new.label}' would overwrite the input '{file}'. Save it under another name.")
 
     def _all(self) -> dict[str, Destination]:
         return {**self._layers, **self._files}

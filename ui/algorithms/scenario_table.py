@@ -1,4 +1,4 @@
-"""A table with a row for each scenario. Its columns are the algorithm's own parameters, and names of features."""
+"""A table with a row for each scenario. Its columns are the algorithm's own parameters, and its layers."""
 
 from __future__ import annotations
 
@@ -10,27 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from ...crowd_core import Criteria, Events, Features, Feedback, InputError, Walkable, place_exits
+from ...crowd_core import Criteria, Features, Feedback, InputError
 from ...crowd_core.arrays import Array
-from ...crowd_core.city.strays import warn_of_stray_levels
 from ...crowd_core.people.sources import check_head_count, head_count
-from ...crowd_core.scenarios.picking import column_key, labels_of, listed, picked
-from ...crowd_core.scenarios.scenario import Place, Scenario
+from ...crowd_core.scenarios.picking import column_key, listed
+from ...crowd_core.scenarios.scenario import Scenario
 from ...crowd_core.schema.fields import Field
 from ...crowd_core.units import PERSONS, PLAIN, QUANTITIES, SHARE
 from ..layers.tables import SUMS
-from .events import read_events
 from .job import Job
 from .run_evacuation import read_head_count
-from .run_parameters import ABOUT, read_delay_table, read_grouping, read_settings
+from .run_parameters import ABOUT, read_grouping, read_settings
+from .scenario_layers import LAYER_COLUMNS, NO, YES, ScenarioLayers
 
 MOST_ROWS = 1_000
 NAMES, NOTES = ("scenario", "name"), ("note", "notes", "comment", "comments", "remarks", "description", "fid", "id")
-EXITS, LAYERS = ("exits", "closed_exits"), ("closures", "hazard_areas", "obstacles")
-RASTERS = {"hazard": "hazard", "dem": "terrain"}  # a column, and the part of the events that it switches
 # The three ways to give a delay. A row that takes one of them drops the others that the algorithm was given.
 DELAY_WAYS = (("DELAY", "DELAY_DISTRIBUTION", "DELAY_SPREAD", "DELAY_SHAPE"), ("DELAY_PRESET",), ("DELAY_TABLE",))
-NO, YES = ("no", "false", "0", "off"), ("yes", "true", "1", "on")
 FOOTNOTE = re.compile(r"[*†]|(notes?|sources?|n\.?b\.?)\s*:", re.IGNORECASE)
 
 
@@ -41,46 +37,48 @@ def read_scenarios(job: Job, varying: Sequence[str]) -> list[Scenario]:
     table = _read_table(job, numbers, [name.lower() for name in varying])
     names = _names(table)
     _check_stray_text(table, names, job.feedback)
-    values = {it.name(): _parameter_values(table, it) for it in definitions if table.has(it.name())}
-    walkable = Walkable(scene := job.inputs.layer("SCENE"), job.feedback.unmeasured())
-    drawn, zone, people, edges = map(job.inputs.optional_layer, ("EXITS", "ZONE", "PEOPLE", "TOPOLOGY"))
-    closed_exits = _closed_exits(table, place_exits(walkable, drawn, zone, job.feedback, closed=None).names)
-    events, layouts = _events(job, table, read_events(job, walkable)), _layouts(job, table, scene)
-    if edges is not None and any(layout is not None for layout in layouts):
-        raise InputError("A path topology that was built before knows nothing of the obstacles. Leave it out.")
-    places = {id(layout): Place(scene, drawn, zone, layout, edges) for layout in layouts}
-
-    delay_table = read_delay_table(job)
-    if delay_table is None and any(values.get("DELAY_TABLE", ())):
-        raise InputError(f"Layer '{table.name}' asks for a 'delay_table', but DELAY_TABLE is empty. Give a table.")
+    values = {it.name(): _parameter_values(table, it) for it in definitions if _is_value(table, it)}
+    layers = ScenarioLayers(job, table)
 
     scenarios = []
     for row, name in enumerate(names):
+        cells = {key: column[row] for key, column in values.items()}
+        swapped = layers.parameters(row)
+        if table.texts("delay_table")[row]:
+            cells["DELAY_TABLE"] = swapped.get("DELAY_TABLE", True) or False
         own = copy(job)
-        own.parameters = _overruled(job.parameters, {key: cells[row] for key, cells in values.items()})
+        own.parameters = _overruled({**job.parameters, **swapped}, cells)
+        if "PEOPLE" in swapped:
+            own.parameters["COUNT"] = cells.get("COUNT")
         try:
+            found = layers.of(row)
             has_table = own.parameters.get("DELAY_TABLE", False) is not False
-            settings = read_settings(own, delay_table if has_table else None)
+            settings = read_settings(own, found.delay_table if has_table else None)
             grouping, count = read_grouping(own), read_head_count(own)
             target_time_s = Criteria(own.number("TARGET_TIME")).target_time_s
-            check_head_count(head_count(people) if people is not None else count)
+            check_head_count(count if found.people is None else head_count(found.people))
         except InputError as error:
             raise InputError(f"Scenario '{name}' of layer '{table.name}': {error}") from error
-        cells = {key: table.texts(key)[row] for key in table.fields if key not in (*NAMES, "fid", "id")}
+        texts = {key: table.texts(key)[row] for key in table.fields if key not in (*NAMES, "fid", "id")}
         scenarios.append(
             Scenario(
                 name=name,
-                place=places[id(layouts[row])],
-                people=count if people is None else people,
+                place=found.place,
+                people=count if found.people is None else found.people,
                 settings=settings,
-                events=events[row],
+                events=found.events,
                 grouping=grouping,
-                closed_exits=closed_exits[row],
+                closed_exits=found.closed_exits,
                 target_time_s=target_time_s,
-                description="; ".join(f"{key}: {text}" for key, text in cells.items() if text),
+                description="; ".join(f"{key}: {text}" for key, text in texts.items() if text),
             )
         )
+    job.outputs.spare_inputs()
     return scenarios
+
+
+def _is_value(table: Features, definition: Any) -> bool:
+    return table.has(definition.name()) and definition.name().lower() not in LAYER_COLUMNS
 
 
 def _overruled(given: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:
@@ -93,7 +91,7 @@ def _overruled(given: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:
 
 def _read_table(job: Job, numbers: list[Field], others: list[str]) -> Features:
     """Under the parameters' own names, and in their units."""
-    known = {*NAMES, *EXITS, *LAYERS, *RASTERS, *others, *(field.name for field in numbers)}
+    known = {*NAMES, *LAYER_COLUMNS, *others, *(field.name for field in numbers)}
 
     def key_of(heading: str) -> str:
         key = column_key(heading)
@@ -109,7 +107,7 @@ def _read_table(job: Job, numbers: list[Field], others: list[str]) -> Features:
         if key not in known and key not in NOTES:
             raise InputError(
                 f"Layer '{raw.name}' has values under '{heading}', which a scenario cannot set. Name the column after "
-                f"a parameter, such as COUNT or SPEED_MEAN, or one of: {', '.join([*EXITS, *LAYERS, *RASTERS])}, note."
+                f"a parameter, such as COUNT or SPEED_MEAN, or one of: {', '.join(LAYER_COLUMNS)}, note."
             )
         if list(keys.values()).count(key) > 1:
             raise InputError(f"Layer '{raw.name}' has two columns '{key}'. Delete one.")
@@ -168,8 +166,8 @@ def _parameter_values(table: Features, definition: Any) -> list[Any]:
     key, kind = definition.name().lower(), definition.type()
     if kind == "number":
         return [None if np.isnan(number) else number for number in table.loose_numbers(key).tolist()]
-    if kind in ("boolean", "source"):
-        return _switches(table, key)
+    if kind == "boolean":
+        return [None if chosen < 0 else chosen >= len(NO) for chosen in table.choices(key, (*NO, *YES)).tolist()]
     if kind != "enum":
         return [text or None for text in table.texts(key)]
     options = [option.lower() for option in definition.options()]
@@ -185,48 +183,3 @@ def _parameter_values(table: Features, definition: Any) -> list[Any]:
         or None
         for row, cell in enumerate(cells)
     ]
-
-
-def _switches(table: Features, key: str) -> list[bool | None]:
-    return [None if chosen < 0 else chosen >= len(NO) for chosen in table.choices(key, (*NO, *YES)).tolist()]
-
-
-def _closed_exits(table: Features, names: Array) -> list[tuple[str, ...]]:
-    closed = []
-    for row, only in enumerate(table.texts("exits")):
-        is_used, is_closed = (picked(table, row, column, names[None]) for column in EXITS)
-        closed.append(tuple(names[is_closed | (~is_used & bool(only))]))
-    return closed
-
-
-def _events(job: Job, table: Features, given: Events) -> list[Events]:
-    changes: dict[str, list[Any]] = {}
-    for column in LAYERS[:2]:
-        layer = getattr(given, column)
-        changes[column] = _chosen(job, table, column, [] if layer is None else [layer])
-    for column, part in RASTERS.items():
-        switches, raster = _switches(table, column), getattr(given, part)
-        if raster is None and any(switches):
-            raise InputError(
-                f"Layer '{table.name}' asks for a '{column}', but {column.upper()} is empty. Give a raster."
-            )
-        changes[part] = [raster if switch or not table.has(column) else None for switch in switches]
-    return [replace(given, **{part: values[row] for part, values in changes.items()}) for row in range(len(table))]
-
-
-def _layouts(job: Job, table: Features, scene: Features) -> list[Features | None]:
-    layers = job.inputs.layers("OBSTACLES")
-    for layer in layers:
-        warn_of_stray_levels(layer, scene, job.feedback)
-    return _chosen(job, table, "obstacles", layers)
-
-
-def _chosen(job: Job, table: Features, column: str, layers: list[Features]) -> list[Features | None]:
-    """Each scenario's features. With no such column, all have all. Rows that choose alike get the same object."""
-    labels = np.hstack([labels_of(layer) for layer in [Features.of([]), *layers]])
-    whole = layers[0] if len(layers) == 1 else Features.joined([Features.of([]), *layers], column)
-    masks = [picked(table, row, column, labels) | (not table.has(column)) for row in range(len(table))]
-    if unused := int((~np.any(masks, axis=0)).sum()):
-        job.feedback.warn(f"{unused:,} of the {len(whole):,} features of {column.upper()} are in no scenario.")
-    distinct = {mask.tobytes(): whole.take(np.flatnonzero(mask)) if mask.any() else None for mask in masks}
-    return [distinct[mask.tobytes()] for mask in masks]

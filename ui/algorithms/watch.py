@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ class Watch:
         self.files = [
             Path(algorithm.parameterAsFile(parameters, it.name(), context)) for it in given if it.type() == "file"
         ]
+        self._swapped_in: list[Any] = []
         self.stored_inputs = [part for layer in self.inputs for part in _parts_of(layer)]
         self.removed: list[str] = []
         self._open: dict[str, Stored | None] = {}
@@ -40,16 +42,30 @@ class Watch:
 
     @property
     def inputs(self) -> list[Any]:
-        return [layer for layers in self.layers.values() for layer in layers]
+        return [layer for layers in self.layers.values() for layer in layers] + self._swapped_in
 
     @property
     def open_layers(self) -> list[Stored]:
         return list(filter(None, self._open.copy().values()))
 
+    def with_layers(self, algorithm: Any, values: dict[str, Any], context: QgsProcessingContext) -> Watch:
+        """A view in which some parameters have other layers, or none. This watch guards those too."""
+        view, opened = copy(self), with_tables_opened(algorithm, values, context)
+        view.sources = dict(self.sources)
+        view.layers = {name: layers for name, layers in self.layers.items() if name not in values}
+        for name in filter(values.get, values):
+            definition = algorithm.parameterDefinition(name)
+            view.layers[name] = _layers(algorithm, definition, opened[name], context)
+            if definition.type() == "source":
+                view.sources[name] = algorithm.parameterAsSource(opened, name, context)
+            self._swapped_in += view.layers[name]
+            self.stored_inputs += [part for layer in view.layers[name] for part in _parts_of(layer)]
+        return view
+
     def close(self) -> None:
         for signal, slot in self._signals:
             signal.disconnect(slot)
-        self.sources, self.layers = {}, {}
+        self.sources, self.layers, self._swapped_in = {}, {}, []
 
     def _add(self, layers: list[Any]) -> None:
         self._open.update({layer.id(): stored(layer) for layer in layers})

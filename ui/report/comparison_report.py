@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...crowd_core.measures.headline import clock
-from ...crowd_core.scenarios.comparison import CONFIDENCE, MEASURES, TIMES, Estimate, Standing
+from ...crowd_core.scenarios.comparison import CONFIDENCE, CRUSH, MEASURES, TIMES, Estimate, Standing
 from .charts import Curve, time_chart
 from .page import NOTHING, Element, amount, aside, duration, sentence, table, tag, warning, write_page
 from .provenance import Provenance
@@ -76,7 +76,7 @@ def _figures(standings: Sequence[Standing]) -> Iterator[Element]:
         has_target = any(standing.scenario.target_time_s for standing in standings)
         if (key == "late" and not has_target) or (key == "last" and is_all_out):
             continue
-        if key.startswith("above") and not any(standing.estimate(key).worst > 0 for standing in standings):
+        if key in (*CRUSH, "caught") and not any(standing.estimate(key).worst > 0 for standing in standings):
             continue
         rows = []
         for standing in (standing for standing in standings if standing.done):
