@@ -81,7 +81,8 @@ class ScenarioLayers:
         place = self._read.setdefault(("place", *map(id, parts)), Place(*parts))
 
         events = self._once(swaps, [*EVENT_LAYERS, *RASTERS], lambda job: read_events(job, walkable))
-        events = replace(events, **{it: self._pick(row, it, getattr(events, it)) for it in EVENT_LAYERS})
+        chosen: dict[str, Any] = {it: self._pick(row, it, getattr(events, it)) for it in EVENT_LAYERS}
+        events = replace(events, **chosen)
         delay_table = self._once(swaps, ["delay_table"], read_delay_table)
         return Layers(place, tuple(names[~is_open]), self._layer(swaps, "people"), events, delay_table)
 
@@ -149,13 +150,13 @@ class ScenarioLayers:
             job = self._job.with_layers({"SCENE": swaps["scene"]}) if "scene" in swaps else self._job
             scene = job.inputs.layer("SCENE")
             self._read[key] = job, scene, Walkable(scene, job.feedback.unmeasured())
-        return self._read[key]  # type: ignore[no-any-return]
+        return self._read[key]
 
     def _once(self, swaps: dict[str, str | None], columns: list[str], read: Callable[[Job], T]) -> T:
         own = {column.upper(): swaps[column] for column in columns if column in swaps}
         if (key := (*columns, swaps.get("scene"), *own.items())) not in self._read:
             self._read[key] = read(self._ground(swaps)[0].with_layers(own))
-        return self._read[key]  # type: ignore[no-any-return]
+        return self._read[key]
 
     def _layer(self, swaps: dict[str, str | None], column: str) -> Features | None:
         return self._once(swaps, [column], lambda job: job.inputs.optional_layer(column.upper()))
@@ -176,7 +177,7 @@ class ScenarioLayers:
             return layer
         mask = self._picks[column][row]
         chosen = layer.take(np.flatnonzero(mask)) if mask.any() else None
-        return self._read.setdefault(("pick", id(layer), mask.tobytes()), chosen)  # type: ignore[no-any-return]
+        return self._read.setdefault(("pick", id(layer), mask.tobytes()), chosen)
 
 
 def _obstacles(job: Job, scene: Features) -> Features | None:
