@@ -1,0 +1,120 @@
+"""The ground cut into *faces*, most of them triangles, by *chords* that run from wall to wall and never cross.
+
+The chords are those edges of a Delaunay triangulation that lie on the ground. An edge that would cross a wall is left
+out and not repaired, so one triangulation serves for any scene: the face there merely has more corners.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import Delaunay, cKDTree
+
+from ..arrays import Array, cross, dot, following_in, norm, run_starts
+from ..city.walls import Walls
+from ..shapes import points, straight_lines
+
+ON_WALL_M = 0.01
+NUDGE_M = np.array([[1.3e-6], [0.7e-6]])  # so that in a regular scene no point lies exactly on a chord
+LEAST_ANGLE = 1e-4  # between a chord and a wall
+
+
+@dataclass(frozen=True)
+class Faces:
+    start: Array  # (2, chords), in the atlas
+    end: Array
+    sides: Array  # (2, chords): the face on the right of each, and that on its left
+    shapes: Array  # by face
+    area_m2: Array
+    is_triangle: Array
+
+
+def cut_into_faces(walls: Walls, spots: Array, slack_m: Array) -> Faces:
+    """Each of the `spots` that lies on a wall becomes a corner, unless there is one within its slack."""
+    xy, following = _corners(walls, spots, slack_m)
+    xy += NUDGE_M
+    chords, angles = _chords(xy, following)
+    origin, onward = _half_edges(following, chords, angles)
+    count = len(origin)
+    face = connected_components(csr_matrix((np.ones(count), (np.arange(count), onward)), (count, count)))[1]
+    order = _round_each_face(face, onward)
+    outlines = shapely.linearrings(xy[:, origin[order]].T, indices=face[order])
+    # A face lies on the right of its edges. The outline of an island that no chord reaches runs the other way.
+    area_m2 = np.bincount(face, cross(xy[:, origin[onward]], xy[:, origin])) / 2
+    shapes = np.where(area_m2 > 0, shapely.polygons(outlines), np.array(None))
+    sides = face[len(following) :].reshape(2, -1)
+    return Faces(xy[:, chords[0]], xy[:, chords[1]], sides, shapes, area_m2.clip(0), np.bincount(face) == 3)
+
+
+def _corners(walls: Walls, spots: Array, slack_m: Array) -> tuple[Array, Array]:
+    """The corners in their order round the walls, and the one that follows each."""
+    is_new = cKDTree(walls.start.T, balanced_tree=False).query(spots.T)[0] > slack_m
+    spots, slack_m = spots[:, is_new], slack_m[is_new]
+    spot, wall = walls.tree.query_nearest(points(spots), ON_WALL_M, all_matches=False)
+    span = walls.end - walls.start
+    length_m = norm(span)
+    along_m = dot(spots[:, spot] - walls.start[:, wall], span[:, wall]) / length_m[wall]
+    # Of spots that are close together, one serves for all.
+    grain_m = 2 ** np.floor(np.log2(slack_m[spot]))
+    key = wall + 1j * (along_m // grain_m + 0.5) * grain_m
+    rows = np.unique(key, return_index=True)[1]
+    rows = rows[np.lexsort((along_m[rows], wall[rows]))]
+    rows = rows[(np.diff(along_m[rows], prepend=-1) > ON_WALL_M) | (np.diff(wall[rows], prepend=-1) > 0)]
+
+    wall = np.append(np.arange(len(length_m)), wall[rows])
+    along_m = np.append(np.zeros(len(length_m)), along_m[rows])
+    order = np.lexsort((along_m, wall))
+    wall, along_m = wall[order], along_m[order]
+    ring = np.cumsum((walls.start != np.roll(walls.end, 1, axis=1)).any(axis=0))
+    return walls.start[:, wall] + span[:, wall] * along_m / length_m[wall], following_in(ring[wall])
+
+
+def _chords(xy: Array, following: Array) -> tuple[Array, Array]:
+    """The corners (2, n) of each chord, and at each of them its angle from the wall that comes in there."""
+    count, corner = len(following), np.arange(len(following))
+    first, others = Delaunay((xy - xy.mean(axis=1, keepdims=True)).T).vertex_neighbor_vertices
+    pairs = np.stack([np.repeat(corner, np.diff(first)), others])
+    is_found = np.zeros(count, bool)
+    is_found[pairs[0, following[pairs[0]] == pairs[1]]] = True
+    pairs = pairs[:, pairs[0] < pairs[1]]
+
+    back = np.empty_like(xy)
+    back[:, following] = xy - xy[:, following]
+
+    def turn(here: Array, there: Array) -> Array:
+        span = xy[:, there] - xy[:, here]
+        return np.asarray(np.arctan2(cross(back[:, here], span), dot(back[:, here], span)) % (2 * np.pi))
+
+    angles = turn(pairs, pairs[::-1])
+    is_inside = ((angles > LEAST_ANGLE) & (angles < turn(corner, following)[pairs] - LEAST_ANGLE)).all(axis=0)
+    pairs, angles = pairs[:, is_inside], angles[:, is_inside]
+    # Only a wall that is no edge of the triangulation can be crossed by one.
+    missing = shapely.STRtree(straight_lines(xy[:, ~is_found], xy[:, following[~is_found]]))
+    crossing = missing.query(straight_lines(xy[:, pairs[0]], xy[:, pairs[1]]), "crosses")[0]
+    return np.delete(pairs, crossing, axis=1), np.delete(angles, crossing, axis=1)
+
+
+def _half_edges(following: Array, chords: Array, angles: Array) -> tuple[Array, Array]:
+    """The walls, the chords, and the chords backwards: where each begins, and the next round the face on its right."""
+    walls, count = len(following), chords.shape[1]
+    origin = np.append(np.arange(walls), chords)
+    order = np.lexsort((np.append(np.full(walls, np.inf), angles), origin))
+    rank = np.argsort(order)
+    twin = walls + np.roll(np.arange(2 * count), count)
+    return origin, order[np.append(run_starts(origin[order])[following], rank[twin] + 1)]
+
+
+def _round_each_face(face: Array, onward: Array) -> Array:
+    """The half-edges by face, and in their order round it."""
+    rank = np.zeros(len(face), int)
+    first = at = np.unique(face, return_index=True)[1]
+    while len(at):
+        goes_on = onward[at] != first
+        first, at = first[goes_on], at[goes_on]
+        rank[onward[at]] = rank[at] + 1
+        at = onward[at]
+    return np.lexsort((rank, face))
