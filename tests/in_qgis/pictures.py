@@ -9,6 +9,8 @@ HUES = {
     "blue": lambda r, g, b: (b > 2.5 * r) & (b > 1.4 * g) & (b < 4 * g) & (b > 70),
     "orange": lambda r, g, b: (r > 3.5 * b) & (g > 0.5 * r) & (g < 0.75 * r) & (r > 110),
     "red": lambda r, g, b: (r > 3 * g) & (r > 3 * b) & (r > 90),
+    "teal": lambda r, g, b: (g > 3 * r) & (b > 0.9 * g) & (b < 1.3 * g) & (g > 70),
+    "purple": lambda r, g, b: (r > 1.6 * g) & (b > 1.2 * r) & (b > 70),
     "green": lambda r, g, b: (g > 2.5 * r) & (g > 1.4 * b) & (g < 4 * b) & (g > 70),
 }
 

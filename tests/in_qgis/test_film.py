@@ -65,6 +65,26 @@ def track(film):
     return follow
 
 
+@pytest.mark.parametrize("view", [0, 1])
+def test_a_pen_is_drawn_as_closed_until_its_release_and_a_gate_after_its_closing(film, view):
+    pen = memory("Polygon", "POLYGON((4 4, 14 4, 14 14, 4 14, 4 4))", until_s=[3])
+    gate = memory("LineString", "LINESTRING(34 2, 34 28)", close_s=[7])
+    crowd = {**standing(), "INPUT": frames((1, 0, 20, 15), (1, 10, 20, 15))}
+    pictures = film(3, **crowd, STOPS=pen, GATES=gate, VIEW=view, CAMERA=1, EXTENT=extent(-5, -3, 45, 33))
+    (held, free, shut), teal = ([pixels(picture, hue) for picture in pictures] for hue in ("purple", "teal"))
+    assert [found.shape[1] > 30 for found in (held, free, shut, *teal)] == [True, False, True, False, True, True]
+    assert held.mean(axis=1) == pytest.approx(teal[1].mean(axis=1), abs=8)
+    assert np.abs(shut.mean(axis=1) - held.mean(axis=1)).max() > 60
+
+
+def test_arrows_point_the_way_that_a_line_was_drawn():
+    from crowd_evacuation.ui.layers.arrows import arrows
+
+    (westward,) = arrows(np.array([shapely.LineString([(9, 0), (0, 0)])]), 3)
+    across = shapely.intersection(westward, shapely.linestrings([[(x, -9), (x, 9)] for x in (3.5, 5.5)]))
+    assert shapely.length(across) == pytest.approx([0.4, 2])
+
+
 def test_people_move_evenly_between_frames(track):
     walked = track(5, INPUT=frames((1, 0, 4, 5), (1, 2, 8, 7), (1, 4, 8, 11)), SCENE=memory("Polygon", HALL))
     assert walked == pytest.approx(np.array([[4, 5], [6, 6], [8, 7], [8, 9], [8, 11]]), abs=0.25)

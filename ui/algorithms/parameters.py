@@ -109,6 +109,18 @@ def exits() -> Any:
     return layer("EXITS", tr("Exits"), [POINTS, LINES, POLYGONS, TABLES], help_text)
 
 
+def stops(help_text: str) -> Any:
+    return layer("STOPS", tr("Stops"), [POINTS, LINES, POLYGONS, TABLES], help_text)
+
+
+def gates(help_text: str) -> Any:
+    return layer("GATES", tr("Gates"), [LINES, POINTS, TABLES], help_text)
+
+
+def one_ways(help_text: str) -> Any:
+    return layer("ONE_WAYS", tr("One-way streets"), [LINES, TABLES], help_text)
+
+
 def topology() -> Any:
     help_text = tr("The edges from 'Build path topology'. If empty, it is built.")
     return layer("TOPOLOGY", tr("Path topology"), [LINES], help_text, advanced=True)

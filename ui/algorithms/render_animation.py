@@ -22,6 +22,7 @@ from ...crowd_core.events.closures import place_closures
 from ..dependencies import film_problem
 from ..film import camera
 from ..film.caption import Caption, Tally
+from ..film.controls import Controls
 from ..film.encoding import encode
 from ..film.map_view import MapView
 from ..film.motion import FrameGrid, Motion
@@ -73,6 +74,10 @@ class RenderAnimation(CrowdAlgorithm):
         )
         help_text = tr("The run's closures. Those on the ground that last through the whole film are drawn.")
         yield p.layer("CLOSURES", tr("Closures"), [p.POLYGONS, p.LINES, p.POINTS], help_text)
+        help_text = tr("The run's stops. One that holds people until a time is drawn as closed until then.")
+        yield p.stops(help_text)
+        yield p.gates(tr("The run's gates. Each is drawn as closed outside its opening times."))
+        yield p.one_ways(tr("The run's one-way streets. Each is drawn as arrows while it applies."))
         help_text = tr("Drawn as low walls, or by 'kind' as water or hedges. If empty, those saved with the scene.")
         yield p.layer("OBSTACLES", tr("Obstacles"), [p.LINES, p.POLYGONS], help_text, advanced=True)
         extent = QgsProcessingParameterExtent("EXTENT", tr("Extent to show"), optional=True)
@@ -104,19 +109,22 @@ class RenderAnimation(CrowdAlgorithm):
         closed = closures.shapes[(closures.from_s <= times_s[0]) & (closures.to_s >= times_s[-1])]
         town = Town(walkable, buildings, obstacles or job.inputs.annex("SCENE"), exits, closed, stage(0.12, 0.16))
 
+        stops, gates, one_ways = map(job.inputs.optional_layer, ("STOPS", "GATES", "ONE_WAYS"))
+        controls = Controls(town, stops, gates, one_ways, job.feedback.unmeasured())
+
         bounds, moments = _bounds(job, motion.sightings, town), motion.moments(times_s, settings.pictures_per_s)
         pale_means = _pale_means(job, town, is_3d)
-        caption = Caption(tally, town, times_s, settings, job.text("CREDIT"), pale_means)
+        caption = Caption(tally, town, controls, times_s, settings, job.text("CREDIT"), pale_means)
         if is_3d:
             from ..film.graphics import Graphics
             from ..film.solid_view import SolidView
 
             poses, focus = _shots(job, settings, town, motion.sightings, bounds, times_s)
             graphics = job.enter_context(closing(Graphics()))
-            solid = SolidView(graphics, town, settings.size_px, focus, stage(0.16, 0.2))
+            solid = SolidView(graphics, town, controls, settings.size_px, focus, stage(0.16, 0.2))
             pictures = (caption.add(solid.draw(now, pose, bool(pale_means)), now) for now, pose in zip(moments, poses))
         else:
-            flat = MapView(town, bounds, settings.size_px, stage(0.16, 0.2))
+            flat = MapView(town, controls, bounds, settings.size_px, stage(0.16, 0.2))
             pictures = (caption.add(flat.draw(now), now) for now in moments)
         with job.outputs.file("OUTPUT") as path:
             encode(pictures, len(times_s), settings, path, stage(0.2, 1))

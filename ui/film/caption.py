@@ -13,6 +13,7 @@ from ...crowd_core.arrays import Array
 from ...crowd_core.run.result import CAUGHT, EVACUATED, INSIDE, STATUSES, STAYED, UNPLACED, UNREACHABLE
 from ..layers.styles import SPEED_CLASSES
 from . import palette
+from .controls import Controls
 from .motion import Moment
 from .painting import font, painting_on, text_px
 from .settings import FilmSettings
@@ -63,11 +64,19 @@ class Tally:
 
 class Caption:
     def __init__(
-        self, tally: Tally, town: Town, times_s: Array, settings: FilmSettings, credit: str, pale_means: str
+        self,
+        tally: Tally,
+        town: Town,
+        controls: Controls,
+        times_s: Array,
+        settings: FilmSettings,
+        credit: str,
+        pale_means: str,
     ) -> None:
         self._tally, self._town, self._credit = tally, town, " ".join(credit.split())
+        self._controls = controls
         self._keys = [(colour, label) for _, _, colour, label in SPEED_CLASSES]
-        self._keys += [(palette.CLOSED, "Closed")] if len(town.closed) else []
+        self._keys += dict(controls.keys + ([(palette.CLOSED, "Closed")] if len(town.closed) else [])).items()
         self._keys += [(palette.PALE_KEY, f"Pale: {pale_means}")] if pale_means else []
         self._text_px, pace = text_px(*settings.size_px), np.ptp(times_s) * settings.pictures_per_s / len(times_s)
         self._pace = f"at {float(f'{pace:.2g}'):,g}× speed" if pace else ""
@@ -83,6 +92,7 @@ class Caption:
         em, lines = self._text_px, self._tally.lines(moment.t_s, len(moment.person))
         if below := self._town.is_below(moment.level, moment.z_m).sum():
             lines[-1] += f", {below:,} below ground"
+        lines += self._controls.countdowns(moment.t_s)
         minutes, seconds = divmod(int(moment.t_s + 1e-6), 60)
         clock = f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02} min"
         large, bold, plain = font(1.8 * em, True), font(1.1 * em, True), font(em)

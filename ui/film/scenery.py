@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from ...crowd_core import Feedback
+from ...crowd_core import Features, Feedback
 from ...crowd_core.arrays import Array, left_of, ragged_range, slices, unit
 from ...crowd_core.city import tags
 from ...crowd_core.city.buildings import stands_on_ground
@@ -115,12 +116,24 @@ def structures(town: Town, decks: Decks, feedback: Feedback) -> Iterator[Part]:
         yield from _bridge(town, decks, level, z_m, deck)
 
 
-def _bridge(town: Town, decks: Decks, level: int, z_m: float, deck: Shape) -> Iterator[Part]:
-    def raised(triangles: Array) -> Array:
-        xyz = triangles.reshape(-1, 3).copy()
-        xyz[:, 2] += decks.heights_m(xyz[:, :2].T, np.full(len(xyz), level), np.full(len(xyz), z_m))
-        return xyz.reshape(-1, 3, 3)
+def painted(town: Town, decks: Decks, mark: Features) -> Part:
+    """One mark, on the ground or the deck of its level."""
+    level, (shape,) = mark.column("level")[0], mark.shapes
+    tops = [_tops(shape if level == town.surface_level else shapely.Polygon(), town.ground_m + 3 * LAYER_M)]
+    for own, z_m, deck in decks.raised:
+        if own == level:
+            tops.append(_raised(decks, own, z_m, _tops(decks.in_tiles(shape & deck, own), 4 * LAYER_M)))
+    return Part(np.concatenate(tops), palette.rgb(mark.column("colour")))
 
+
+def _raised(decks: Decks, level: int, z_m: float, triangles: Array) -> Array:
+    xyz = triangles.reshape(-1, 3).copy()
+    xyz[:, 2] += decks.heights_m(xyz[:, :2].T, np.full(len(xyz), level), np.full(len(xyz), z_m))
+    return xyz.reshape(-1, 3, 3)
+
+
+def _bridge(town: Town, decks: Decks, level: int, z_m: float, deck: Shape) -> Iterator[Part]:
+    raised = partial(_raised, decks, level, z_m)
     top = _tops(decks.in_tiles(deck, level), LAYER_M)
     yield Part(raised(top), palette.rgb(palette.DECK))
     exits = town.exits.shapes[tags.levels_or_ground(town.exits) == level]

@@ -12,6 +12,7 @@ from ...crowd_core.arrays import Array
 from ..layers.styles import SPEED_CLASSES, speed_class
 from . import figure, palette, scenery
 from .camera import Pose, lens_zoom
+from .controls import Controls
 from .decks import Decks
 from .graphics import Graphics
 from .motion import Moment
@@ -27,10 +28,19 @@ LEAST_FIGURE_SHARE = 0.011  # of the picture's height; from afar, figures are en
 LEAST_FIGURE_PX = 6
 FULL_SWING_MPS = 1.1
 HIDDEN_OPACITY = 0.4
+ARROW_M = 3.0
 
 
 class SolidView:
-    def __init__(self, graphics: Graphics, town: Town, size_px: tuple[int, int], focus: Array, feedback: Feedback):
+    def __init__(
+        self,
+        graphics: Graphics,
+        town: Town,
+        controls: Controls,
+        size_px: tuple[int, int],
+        focus: Array,
+        feedback: Feedback,
+    ):
         self._graphics, self._town, self._size_px, gl = graphics, town, size_px, graphics.gl
         self._decks = Decks(town)
         houses, cores = scenery.buildings(town, feedback.stage(0, 0.8))
@@ -39,7 +49,10 @@ class SolidView:
 
         surface, standing = graphics.program("scenery", "surface"), gl.buffer(self._tiles.vertices)
         self._structures = gl.vertex_array(surface, [(standing, *VERTEX_FORMAT)])
-        self._ground = gl.vertex_array(surface, [(gl.buffer(vertices(list(scenery.ground(town)))), *VERTEX_FORMAT)])
+        self._controls, marks = controls, controls.marks(ARROW_M)
+        flat = [scenery.painted(town, self._decks, marks.take(np.array([row]))) for row in range(len(marks))]
+        self._mark_starts = 3 * np.cumsum([0, *(len(part.triangles) for part in flat)])  # the ground follows them
+        self._ground = gl.vertex_array(surface, [(gl.buffer(vertices([*flat, *scenery.ground(town)])), *VERTEX_FORMAT)])
         screen = [(gl.buffer(np.array([-1, -1, 3, -1, -1, 3], "f4")), "2f", "corner")]
         self._sky, self._shrink = (gl.vertex_array(graphics.program("screen", n), screen) for n in ("sky", "shrink"))
         walking = graphics.program("figure", "surface")
@@ -69,7 +82,10 @@ class SolidView:
         for first, end in self._tiles.visible(camera, pose.eye, px_per_rad):
             self._structures.render(first=3 * first, vertices=3 * (end - first))
         graphics.set(fades=0.0)
-        self._ground.render()
+        starts = self._mark_starts.tolist()
+        self._ground.render(first=starts[-1], vertices=self._ground.vertices - starts[-1])
+        for row in self._controls.shown_at(moment.t_s):
+            self._ground.render(first=starts[row], vertices=starts[row + 1] - starts[row])
         if slope.sum() > -0.1:  # else the land fills the picture
             self._sky.render()
         self._draw_people(self._load_people(moment, camera, pose.eye, px_per_rad), sees_through)

@@ -30,27 +30,27 @@ class Town:
     ) -> None:
         """`closed` are polygons in the atlas."""
         self.walkable, nothing = walkable, Features.of([])
-        self.scene = self._local(walkable.world_scene)
+        self.scene = self.local(walkable.world_scene)
         self.level, self.z_m = tags.levels_or_ground(self.scene), heights_m(self.scene)
         self.joins_level = tags.stated_levels(self.scene, "joins_level")
         # A scene that is all below ground, such as a station, is shown from its top floor.
         self.surface_level = min(self.level.max(), 0)
         self.ground_m = _commonest(self.z_m, shapely.area(self.scene.shapes) * (self.level == self.surface_level))
 
-        self.buildings = self._local(_solids(buildings, feedback)) if buildings else nothing
+        self.buildings = self.local(_solids(buildings, feedback)) if buildings else nothing
         ids = self.buildings.texts(spelled(self.buildings, "building_id"))
         self.house = np.unique(np.append("", ids), return_inverse=True)[1][1:]  # or 0
         self.footprints = footprints_of(self.buildings.with_fields(house=self.house))
         self._sizes, self._houses = sizes_of(self.footprints), shapely.STRtree(self.footprints.shapes)
-        self.obstacles = self._local(obstacle_polygons(obstacles or nothing, feedback))
+        self.obstacles = self.local(obstacle_polygons(obstacles or nothing, feedback))
         self.obstacles = self.obstacles.take(
             np.flatnonzero((tags.levels_or_ground(self.obstacles) == 0) & (self.obstacles.tags("kind") != THICKET))
         )
         self.is_water = self.obstacles.tags("kind") == "water"
-        marks = self._local(usable(exits or nothing, (POINT, LINE, POLYGON), feedback))
+        marks = self.local(usable(exits or nothing, (POINT, LINE, POLYGON), feedback))
         self.exits = marks.take(np.arange(len(marks)), shapely.buffer(marks.shapes, EXIT_MARK_M, quad_segs=2))
         on_scene = shapely.intersection(closed[walkable.level_of(closed) == self.surface_level], walkable.area)
-        self.closed = single_parts(self._local(Features.of(walkable.to_world(on_scene))).shapes, POLYGON)[0]
+        self.closed = single_parts(self.local(Features.of(walkable.to_world(on_scene))).shapes, POLYGON)[0]
 
     def is_below(self, level: Array, z_m: Array) -> Array:
         """Whether the ground hides these people or polygons."""
@@ -68,7 +68,7 @@ class Town:
         line_m = np.minimum(spots[spot, 2] + share * towards[spot, 2], eye[2])
         return np.bincount(spot[line_m < self._sizes.top_m[house]], minlength=len(spots)) > 0
 
-    def _local(self, features: Features) -> Features:
+    def local(self, features: Features) -> Features:
         shapes, has_z = features.shapes.copy(), shapely.has_z(features.shapes)
         origin = np.append(self.walkable.origin, 0)
         shapes[has_z] = shapely.transform(shapes[has_z], lambda xyz: xyz - origin, include_z=True)
