@@ -37,6 +37,7 @@ MORE = {
     "loadfloorplan": "[A floor plan from CAD](floor_plans.md)",
     "generatebuildings": "[Building rules](rules.md)",
     "buildscene": "[From a map to a scene](scenes.md)",
+    "hazardfromdepths": "[From flood depths](floods.md#from-depths-to-a-hazard)",
     "mapwalkingtimes": "[Walking times](what_if.md#walking-times)",
     "measurecrowd": "[Measure crowd](results.md#measure-crowd)",
     "comparescenarios": "[Compare scenarios](results.md#compare-scenarios)",

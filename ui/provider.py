@@ -10,6 +10,7 @@ from .algorithms.build_scene import BuildScene
 from .algorithms.compare_scenarios import CompareScenarios
 from .algorithms.evacuate_map import EvacuateMap
 from .algorithms.generate_buildings import GenerateBuildings
+from .algorithms.hazard_from_depths import HazardFromDepths
 from .algorithms.load_floor_plan import LoadFloorPlan
 from .algorithms.load_map import LoadMap
 from .algorithms.map_walking_times import MapWalkingTimes
@@ -28,6 +29,7 @@ ALGORITHMS = (
     GenerateBuildings,
     BuildScene,
     BuildPathTopology,
+    HazardFromDepths,
     PlacePeople,
     RunEvacuation,
     MapWalkingTimes,

@@ -14,7 +14,7 @@ from ...crowd_core.arrays import Array
 from ...crowd_core.city.walkable import FARTHEST_SNAP_M
 from ...crowd_core.events.hazard import arrivals_on_scene_s
 from ...crowd_core.units import FOOT_M
-from ..layers.raster_units import Band, check_zeros, is_shaped_like_depths, looks_like_depths
+from ..layers.raster_units import SOON_S, Band, check_zeros, is_shaped_like_depths, looks_like_depths
 from ..layers.rasters import read_raster
 from ..translation import tr
 from . import parameters as p
@@ -22,7 +22,6 @@ from .job import Job
 
 HAZARD_UNITS_S = {tr("Seconds"): 1.0, tr("Minutes"): 60.0, tr("Hours"): 3600.0}
 DEM_UNITS_M = {tr("Metres"): 1.0, tr("Feet"): FOOT_M}
-SOON_S = 120  # a hazard that is over by then may well be in minutes
 AT_RISK_M = 2_000.0  # beyond the scene's surroundings
 
 
@@ -78,8 +77,9 @@ def read_events(job: Job, walkable: Walkable, people: Features | None = None) ->
 
 
 def _hazard(job: Job, walkable: Walkable, bounds: Array) -> Raster:
-    (layer,), chosen_s = job.inputs.map_layers("HAZARD"), _chosen(job, "HAZARD_UNIT", HAZARD_UNITS_S)
-    unit_s = Band(layer).seconds(chosen_s)
+    (layer,), chosen_s = job.inputs.map_layers("HAZARD"), chosen_unit(job, "HAZARD_UNIT", HAZARD_UNITS_S)
+    band = Band.of(layer)
+    unit_s = band.seconds(chosen_s)
     _warn_if_overruled(job, "HAZARD_UNIT", layer, chosen_s, unit_s)
     has_depths_shape = False
 
@@ -97,7 +97,8 @@ def _hazard(job: Job, walkable: Walkable, bounds: Array) -> Raster:
             f"The hazard '{raster.name}' holds {first_s:.4g} to {last_s:.4g} on the scene, which look like depths. "
             "It must hold the time at which the hazard reaches each cell. If it does, set HAZARD_UNIT."
         )
-    check_zeros(raster, arrivals_s, chosen_s is not None, job.feedback)
+    if not band.zero_is_a_time:
+        check_zeros(raster, arrivals_s, chosen_s is not None, job.feedback)
     if layer.bandCount() > 1:
         job.feedback.warn(f"Only the first of the {layer.bandCount()} bands of the hazard '{raster.name}' is read.")
     job.feedback.note(f"The hazard '{raster.name}' reaches the scene from {first_s:,.0f} s to {last_s:,.0f} s.")
@@ -110,15 +111,15 @@ def _hazard(job: Job, walkable: Walkable, bounds: Array) -> Raster:
 
 
 def _terrain(job: Job, bounds: Array) -> Raster:
-    (layer,), chosen_m = job.inputs.map_layers("DEM"), _chosen(job, "DEM_UNIT", DEM_UNITS_M)
-    unit_m = (band := Band(layer)).metres(chosen_m)
+    (layer,), chosen_m = job.inputs.map_layers("DEM"), chosen_unit(job, "DEM_UNIT", DEM_UNITS_M)
+    unit_m = (band := Band.of(layer)).metres(chosen_m)
     _warn_if_overruled(job, "DEM_UNIT", layer, chosen_m, unit_m)
     if unit_m != 1:
         job.feedback.note(f"The heights of '{layer.name()}' are multiplied by {unit_m:.4g} to give metres.")
     return read_raster(layer, job.inputs.crs, bounds, True, lambda heights: band.checked_heights(heights, unit_m))
 
 
-def _chosen(job: Job, name: str, factors: dict[str, float]) -> float | None:
+def chosen_unit(job: Job, name: str, factors: dict[str, float]) -> float | None:
     return list(factors.values())[job.choice(name)] if job.is_given(name) else None
 
 

@@ -63,8 +63,9 @@ class Outputs:
                 "Remove or close it there, or save under another name."
             )
 
-    def spare_inputs(self) -> None:
+    def spare_inputs(self, *files: Path) -> None:
         """Check again, after more inputs have become known."""
+        self._watch.files += files
         for destination in self._all().values():
             self._spare_inputs(destination)
 

@@ -24,20 +24,26 @@ MOST_HOLLOWS_SHARE, MOST_HOLLOWS = 0.004, 4
 DEEPEST_PIT_M = 50.0  # a height of 0 or less that lies further below all others marks missing data
 LONGER_TIMES, FEET = ("min", "mins", "minute", "minutes", "hr", "hrs", "hour", "hours"), ("ft", "feet", "foot", "usft")
 SMALL_LENGTHS = ("cm", "mm", "centimeters", "centimetres", "millimeters", "millimetres")
+SOON_S = 120  # a hazard that is over by then may well be in minutes
+ZERO_IS_A_TIME = "zero_is_a_time"  # among the notes of a raster from 'Hazard from flood depths'
 UNIT_KEYS, TITLE_KEYS = ("units", "unit", "unittype"), ("long_name", "standard_name", "description")
 
 
 class Band:
     """What the first band says of itself."""
 
-    def __init__(self, layer: Any) -> None:
-        file = open_raster(layer)
+    def __init__(self, file: Any, name: str, crs: Any) -> None:
         band, system = file.GetRasterBand(1), file.GetSpatialRef() or osr.SpatialReference()
         notes = {key.lower(): text for key, text in {**file.GetMetadata(), **band.GetMetadata()}.items()}
-        self.name, self._crs = layer.name(), layer.crs()
+        self.name, self._crs = name, crs
+        self.zero_is_a_time = ZERO_IS_A_TIME in notes
         self.title = " ".join([band.GetDescription(), *(notes.get(key, "") for key in TITLE_KEYS)]).strip()
         self._units = [text for text in (band.GetUnitType(), *map(notes.get, UNIT_KEYS)) if text]
         self._height_unit_m = system.GetTargetLinearUnits("VERT_CS") if system.IsCompound() else None
+
+    @classmethod
+    def of(cls, layer: Any) -> Band:
+        return cls(open_raster(layer), layer.name(), layer.crs())
 
     def seconds(self, chosen_s: float | None) -> float | None:
         """Its unit of time, else the chosen one. A raster that says that it holds something else is refused."""
@@ -51,7 +57,8 @@ class Band:
             says = f"its unit is '{units[0]}'" if is_length else "its name says so"
             raise InputError(
                 f"The hazard '{self.name}' seems to hold depths, as {says}. It must hold the time at which the hazard "
-                "reaches each cell. If it does, set HAZARD_UNIT, and correct any unit that the file states."
+                "reaches each cell. If it does, set HAZARD_UNIT, and correct any unit that the file states. "
+                "'Hazard from flood depths' makes such times from depths."
             )
         if units and chosen_s is None:
             raise InputError(f"The hazard '{self.name}' is in '{units[0]}', which is no known time. Set HAZARD_UNIT.")
@@ -61,20 +68,11 @@ class Band:
 
     def metres(self, chosen_m: float | None) -> float:
         """Its unit of height, else the chosen one, else the metre unless something speaks against that."""
-        if factor := self._factor(LENGTH) or self._height_unit_m or chosen_m:
-            return float(factor)
-        if self._units:
-            raise InputError(f"The elevation model '{self.name}' is in the unknown '{self._units[0]}'. Set DEM_UNIT.")
-        if word := self._named(FEET):
-            raise InputError(
-                f"The elevation model '{self.name}' states no unit, but has '{word}' in its name. Set DEM_UNIT."
-            )
-        if not self._crs.isGeographic() and crs_unit_m(self._crs) != 1:
-            raise InputError(
-                f"The elevation model '{self.name}' has a CRS that is not in metres, and does not say whether its "
-                "heights are. Set DEM_UNIT."
-            )
-        return 1.0
+        return self._length_m(chosen_m, FEET, "elevation model", "heights", "DEM_UNIT") or 1.0
+
+    def depth_unit_m(self, chosen_m: float | None) -> float | None:
+        """The same for depths, but None where the metre is only assumed."""
+        return self._length_m(chosen_m, FEET + SMALL_LENGTHS, "raster", "depths", "DEPTH_UNIT")
 
     def checked_heights(self, heights: Array, unit_m: float) -> Array:
         (low_m, high_m), heights_m = GROUND_RANGE_M, heights * unit_m
@@ -88,6 +86,22 @@ class Band:
                 "Transparency."
             )
         return heights_m
+
+    def _length_m(
+        self, chosen_m: float | None, doubtful: tuple[str, ...], kind: str, values: str, parameter: str
+    ) -> float | None:
+        if factor := self._factor(LENGTH) or self._height_unit_m or chosen_m:
+            return float(factor)
+        if self._units:
+            raise InputError(f"The {kind} '{self.name}' is in the unknown '{self._units[0]}'. Set {parameter}.")
+        if word := self._named(doubtful):
+            raise InputError(f"The {kind} '{self.name}' states no unit, but has '{word}' in its name. Set {parameter}.")
+        if not self._crs.isGeographic() and crs_unit_m(self._crs) != 1:
+            raise InputError(
+                f"The {kind} '{self.name}' has a CRS that is not in metres, and does not say whether its "
+                f"{values} are. Set {parameter}."
+            )
+        return None
 
     def _named(self, words: tuple[str, ...]) -> str | None:
         """A name is no proof: `min` may be a minimum, and `ft` a fort."""

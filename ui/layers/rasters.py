@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -22,14 +22,55 @@ LARGEST_VALUE = 1e30  # any larger marks no data, declared or not
 RIM_CELLS = 3  # round the part that is read, for interpolating
 
 
-def open_raster(layer: Any) -> Any:
-    """As GDAL has it."""
+class Grid(NamedTuple):
+    transform: tuple[float, ...]
+    width: int
+    height: int
+    crs_wkt: str
+
+    @classmethod
+    def of(cls, file: Any, crs_wkt: str) -> Grid:
+        return cls(file.GetGeoTransform(), file.RasterXSize, file.RasterYSize, crs_wkt)
+
+    @property
+    def bounds(self) -> Array:
+        """If north is up."""
+        west, across, _, north, _, down = self.transform
+        return np.array([west, north + down * self.height, west + across * self.width, north])
+
+
+class Window(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+class NoData(NamedTuple):
+    """Whether a file's own mark of no data holds, and the ranges that the user adds."""
+
+    heeds_file: bool = True
+    spans: tuple[tuple[float, float], ...] = ()
+
+    @classmethod
+    def of(cls, layer: Any, band: int, more: tuple[tuple[float, float], ...] = ()) -> NoData:
+        provider = layer.dataProvider()
+        spans = tuple((span.min(), span.max()) for span in provider.userNoDataValues(band))
+        return cls(provider.useSourceNoDataValue(band) or not provider.sourceHasNoDataValue(band), spans + more)
+
+
+def check_is_file(layer: Any) -> None:
     if layer.providerType() != "gdal":
         raise InputError(f"Layer '{layer.name()}' is no raster file. Save it as a GeoTIFF of numbers, and choose that.")
+
+
+def open_raster(layer: Any) -> Any:
+    """As GDAL has it."""
+    check_is_file(layer)
     if not layer.crs().isValid():
         raise InputError(f"Layer '{layer.name()}' has no CRS. Set one under Layer Properties > Source.")
-    file = _checked(layer, lambda: gdal.Open(layer.source()))
-    return _checked(layer, lambda: gdal.AutoCreateWarpedVRT(file)) if file.GetGCPCount() else file
+    file = checked(layer.name(), lambda: gdal.Open(layer.source()))
+    return checked(layer.name(), lambda: gdal.AutoCreateWarpedVRT(file)) if file.GetGCPCount() else file
 
 
 def read_raster(
@@ -64,7 +105,7 @@ def read_raster(
         dstNodata=np.nan,
         errorThreshold=0,
     )
-    warped = _checked(layer, lambda: gdal.Warp("", own, options=options))
+    warped = checked(layer.name(), lambda: gdal.Warp("", own, options=options))
     values = np.frombuffer(warped.GetRasterBand(1).ReadRaster(), np.float32).reshape(warped.RasterYSize, -1)
     return Raster(values, float(low[0]), float(high[1]), float(cell_m), layer.name())
 
@@ -76,30 +117,40 @@ def _own_cells(layer: Any, file: Any, around: Array) -> tuple[Array, Array]:
     first = np.clip(np.floor(cells.min(axis=1)) - RIM_CELLS, 0, size - 1).astype(int)
     count = np.clip(np.ceil(cells.max(axis=1)) + RIM_CELLS, first + 1, size).astype(int) - first
     kept = np.ceil(count / max(1, np.sqrt(count.prod(dtype=float) / MOST_OWN_CELLS))).astype(int)
-
-    def read(band: Any, gdal_type: int, dtype: type) -> Array:
-        window = [*first.tolist(), *count.tolist(), *kept.tolist()]
-        return np.frombuffer(_checked(layer, lambda: band.ReadRaster(*window, gdal_type)), dtype).reshape(kept[::-1])
-
-    band, provider = file.GetRasterBand(1), layer.dataProvider()
-    values = read(band, gdal.GDT_Float32, np.float32) * np.float32(provider.bandScale(1))
-    values += np.float32(provider.bandOffset(1))
-    if provider.useSourceNoDataValue(1) or not provider.sourceHasNoDataValue(1):
-        values[read(band.GetMaskBand(), gdal.GDT_Byte, np.uint8) == 0] = np.nan
-    values[np.abs(values) > LARGEST_VALUE] = np.nan
-    for span in provider.userNoDataValues(1):
-        values[(values >= np.float32(span.min())) & (values <= np.float32(span.max()))] = np.nan
+    window = Window(*first.tolist(), *count.tolist())
+    values = read_cells(layer.name(), file.GetRasterBand(1), window, NoData.of(layer, 1), kept=kept.tolist())
     origin = transform[:, :1] + transform[:, 1:] @ first[:, None]
     return values, np.hstack([origin, transform[:, 1:] * count / kept]).ravel()
 
 
-def _checked(layer: Any, make: Callable[[], Any]) -> Any:
+def read_cells(
+    name: str, band: Any, window: Window, no_data: NoData, source: Any = None, kept: list[int] | None = None
+) -> Array:
+    """With NaN for no data. A warped band takes the scale of its `source`. `kept` is a smaller width and height."""
+    size, source = kept or [window.width, window.height], source or band
+
+    def read(part: Any, gdal_type: int, dtype: type) -> Array:
+        return np.frombuffer(checked(name, lambda: part.ReadRaster(*window, *size, gdal_type)), dtype).reshape(
+            size[::-1]
+        )
+
+    values = read(band, gdal.GDT_Float32, np.float32) * np.float32(source.GetScale() or 1)
+    values += np.float32(source.GetOffset() or 0)
+    if no_data.heeds_file and band.GetMaskFlags() != gdal.GMF_ALL_VALID:
+        values[read(band.GetMaskBand(), gdal.GDT_Byte, np.uint8) == 0] = np.nan
+    values[np.abs(values) > LARGEST_VALUE] = np.nan
+    for least, most in no_data.spans:
+        values[(values >= np.float32(least)) & (values <= np.float32(most))] = np.nan
+    return values
+
+
+def checked(name: str, make: Callable[[], Any]) -> Any:
     try:
         made = make()
     except RuntimeError:  # GDAL raises if any plugin has asked it to
         made = None
     if made is None:
-        raise InputError(f"Layer '{layer.name()}' could not be read: {gdal.GetLastErrorMsg()} Save it as a GeoTIFF.")
+        raise InputError(f"Layer '{name}' could not be read: {gdal.GetLastErrorMsg()} Save it as a GeoTIFF.")
     return made
 
 
