@@ -56,6 +56,7 @@ class Result:
     depart_s: Array
     arrive_s: Array
     caught_s: Array
+    caught_xy: Array  # (2, n), in the atlas: where each was caught after setting off on the scene; else NaN
     distance_m: Array
     walking_xy: Array  # (2, n), in the atlas: the places of those who were still on their way at the end
     routes: RoutesTaken
@@ -156,6 +157,9 @@ def build_result(
     np.fmin.at(depart_s, log.person[walks], log.t_s[walks])
     distance_m = log.walked_m[last].astype(float)
     distance_m[walkers.person[~walkers.is_out]] = walkers.walked_m[~walkers.is_out]
+    walkers_xy, caught_xy = study.site.walkable.atlas_xy(walkers.xy, walkers.sheet), roster.caught_xy.copy()
+    is_overtaken = state[walkers.person] == State.CAUGHT  # where the run has left them
+    caught_xy[:, walkers.person[is_overtaken]] = walkers_xy[:, is_overtaken]
     ends_with_arrival = ending is Ending.CLEARED and not len(walkers) and not _caught_within(log.state, log.t_s, t_s)
     return Result(
         study=study,
@@ -164,8 +168,9 @@ def build_result(
         depart_s=np.where(np.isnan(depart_s), arrive_s, depart_s),
         arrive_s=arrive_s,
         caught_s=np.where(state == State.CAUGHT, log.t_s[last], np.nan),
+        caught_xy=caught_xy,
         distance_m=distance_m,
-        walking_xy=study.site.walkable.atlas_xy(walkers.xy, walkers.sheet)[:, state[walkers.person] == State.WALKING],
+        walking_xy=walkers_xy[:, state[walkers.person] == State.WALKING],
         routes=routes,
         frame_interval_s=frame_interval_s,
         end_s=float(np.fmax.reduce(arrive_s, initial=0)) if ends_with_arrival else round(t_s, 3),

@@ -29,6 +29,7 @@ class Roster:
         self.walkers = self._new_walkers(np.empty(0, int), Course.of_nobody())
         self.bodies = self.walkers
         self.bystanders = Bystanders(study.site.walkable, study.crowd.xy)
+        self.caught_xy = np.full((2, len(study.crowd)), np.nan)  # in the atlas, of those who were walking
         self._stands = np.empty(0, bool)
 
     @property
@@ -74,6 +75,8 @@ class Roster:
         self._take_off_scene(rows, State.OUT, t_s, exit)
 
     def catch_walkers(self, rows: Array, t_s: float) -> None:
+        walkers, walkable = self.walkers, self._study.site.walkable
+        self.caught_xy[:, walkers.person[rows]] = walkable.atlas_xy(walkers.xy[:, rows], walkers.sheet[rows])
         self._take_off_scene(rows, State.CAUGHT, t_s, -1)
         self.drop_those_gone()
 

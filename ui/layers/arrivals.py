@@ -19,7 +19,7 @@ from .raster_units import DEEPEST_NEARBY_M, ZERO_IS_A_TIME
 NO_DATA = -9999.0
 HIGHEST_WAVE_M = 600.0  # the run-up in Lituya Bay was 524 m
 DEEPEST_SEA_M = 9_000.0  # short of the 9999 that often marks no data
-FLOOD_RAMP = np.array([[33, 102, 172], [107, 174, 214], [214, 233, 248]])  # the sooner, the darker
+FLOOD_RAMP = np.array([[58, 135, 200], [134, 188, 226], [218, 235, 249]])  # the sooner, the darker
 MOST_CLASSES = 7
 
 

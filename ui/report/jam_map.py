@@ -23,7 +23,7 @@ GROUND, CLOSED = "#e4e7eb", "#111111"
 BADGE_RADIUS = 9
 
 
-class _Sheet:
+class Sheet:
     """From the world to the picture."""
 
     def __init__(self, shown_xy: Array) -> None:
@@ -50,7 +50,7 @@ def jam_map(result: Result, density: DensityMap, jams: Features, closures: Featu
     walkable = result.walkable
     exits, starts = walkable.to_world(result.exits.lines), result.crowd.people.shapes[result.crowd.is_placed]
     walked_xy = density.corner + density.cell_m * np.array([density.column, density.row])
-    sheet = _Sheet(np.hstack([coordinates(exits), coordinates(starts), walked_xy]))
+    sheet = Sheet(np.hstack([coordinates(exits), coordinates(starts), walked_xy]))
     left_xy = sheet.place(coordinates(starts[result.status[result.crowd.is_placed] != EVACUATED]))
     crosses = "".join(
         f"M{x - 2:.0f} {y - 2:.0f}l4 4m0 -4l-4 4" for x, y in np.unique((left_xy / 4).round(), axis=1).T * 4
@@ -66,9 +66,9 @@ def jam_map(result: Result, density: DensityMap, jams: Features, closures: Featu
         tag("path", d=sheet.path(exits), stroke=EXIT, stroke_width=4, **stroke),
         tag("path", d=closed, stroke=CLOSED, stroke_width=2, **stroke),
         tag("path", d=crosses, stroke=LEFT_BEHIND, **stroke),
-        *_badges(sheet.place(np.array([jams.column("x"), jams.column("y")]))),
-        *_scale_bar(sheet),
-        tag("text", credit, x=WIDTH - 4, y=sheet.height - 6, text_anchor="end", font_size=11, class_="halo"),
+        *badges(sheet.place(np.array([jams.column("x"), jams.column("y")]))),
+        *scale_bar(sheet),
+        credit_line(sheet, credit),
     )
     keys = [legend_key(label, colour) for _, label, colour in CLASSES]
     keys += [legend_key("Nobody came here", GROUND), legend_key("Exit", EXIT, 4)]
@@ -87,7 +87,7 @@ def _with_area(shapes: Array, radius_m: float) -> Array:
     return np.where(shapely.get_dimensions(shapes) == 0, shapely.buffer(shapes, radius_m), shapes)
 
 
-def _levels(sheet: _Sheet, density: DensityMap) -> Iterator[Element]:
+def _levels(sheet: Sheet, density: DensityMap) -> Iterator[Element]:
     """Cells finer than the picture are merged, and show their worst."""
     merged = int(np.ceil(1 / (sheet.scale * density.cell_m)))
     column, row = density.column // merged, density.row // merged
@@ -95,16 +95,24 @@ def _levels(sheet: _Sheet, density: DensityMap) -> Iterator[Element]:
     worst = order[run_starts((column + 1j * row)[order])]
     column, row = column[worst], row[worst]
     level = np.searchsorted([most for most, _, _ in CLASSES], density.peak[worst])
+    colours = [colour for _, _, colour in CLASSES]
+    return coloured_cells(sheet, density.corner, merged * density.cell_m, column, row, level, colours)
+
+
+def coloured_cells(
+    sheet: Sheet, corner: Array, cell_m: float, column: Array, row: Array, level: Array, colours: list[str]
+) -> Iterator[Element]:
+    """Cells count from the south-west `corner`, and are sorted by row, then column."""
     first, length = strips(column, row, level)
-    (left, bottom), size = sheet.place(density.corner)[:, 0], merged * density.cell_m * sheet.scale
-    for number, (_, _, colour) in enumerate(CLASSES):
+    (left, bottom), size = sheet.place(corner)[:, 0], cell_m * sheet.scale
+    for number, colour in enumerate(colours):
         own = level[first] == number
         runs = zip(column[first[own]].tolist(), row[first[own]].tolist(), length[own].tolist())
         path = "".join(f"M{x} {y}h{cells}v1h-{cells}z" for x, y, cells in runs)
         yield tag("path", d=path, fill=colour, transform=f"matrix({size:.6f} 0 0 {-size:.6f} {left:.2f} {bottom:.2f})")
 
 
-def _badges(xy: Array) -> Iterator[Element]:
+def badges(xy: Array) -> Iterator[Element]:
     """Each number stands beside its jam, as far as can be from the other jams and numbers."""
     turns = np.radians(np.arange(-45, 315, 45))
     taken = xy
@@ -118,7 +126,11 @@ def _badges(xy: Array) -> Iterator[Element]:
         yield tag("text", str(rank), x=x, y=y + 4, text_anchor="middle", font_size=11, font_weight="bold", fill=JAM)
 
 
-def _scale_bar(sheet: _Sheet) -> Iterator[Element]:
+def scale_bar(sheet: Sheet) -> Iterator[Element]:
     length_m = ticks(WIDTH / sheet.scale, 10)[1]
     yield tag("path", d=f"M6 {sheet.height - 14:.0f}v6h{length_m * sheet.scale:.1f}v-6", fill="none", stroke=CLOSED)
     yield tag("text", f"{length_m:,g} m", x=12 + length_m * sheet.scale, y=sheet.height - 6, class_="halo")
+
+
+def credit_line(sheet: Sheet, credit: str) -> Element:
+    return tag("text", credit, x=WIDTH - 4, y=sheet.height - 6, text_anchor="end", font_size=11, class_="halo")
