@@ -125,6 +125,12 @@ def least_by(owner: Array, values: Array, count: int, default: float) -> Array:
     return least
 
 
+def running_max(values: Array, group: Array) -> Array:
+    """Within each group. The groups must be in rising order."""
+    apart = group * (values.max(initial=0) - values.min(initial=0) + 1)
+    return np.asarray(np.maximum.accumulate(values + apart) - apart)
+
+
 def along_paths(onward: Array, values: Array, combine: np.ufunc) -> Array:
     """The values from each vertex of a tree to its root, combined. For a sum, a root's value must be 0."""
     while True:  # the reach doubles with every round
@@ -132,6 +138,14 @@ def along_paths(onward: Array, values: Array, combine: np.ufunc) -> Array:
         if (further == onward).all():
             return values
         onward = further
+
+
+def first_marked(onward: Array, is_marked: Array) -> Array:
+    """For each vertex of a tree, the first marked one on its path, which may be itself. Roots must be marked."""
+    ahead = np.where(is_marked, np.arange(len(onward)), onward)
+    while not is_marked[ahead].all():
+        ahead = ahead[ahead]
+    return ahead
 
 
 def on_paths(onward: Array, starts: Array) -> Array:

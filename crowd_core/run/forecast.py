@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, ragged_range, run_starts
+from ..arrays import Array, ragged_range, run_starts, running_max
 from ..routes.graph import STANDARD_SPEED_MPS
 from .openings import Passages
 
@@ -24,7 +24,7 @@ class Forecast:
         Summed along a route, these give its longest wait, so a search can count them.
         """
         passages, wait_s = self.passages, self.passage_wait_s
-        longest_s = _running_max(wait_s[::-1], -passages.walker[::-1])[::-1]
+        longest_s = running_max(wait_s[::-1], -passages.walker[::-1])[::-1]
         later_s = np.append(longest_s[1:] * (np.diff(passages.walker) == 0), 0)
         rows = np.flatnonzero(wait_s > later_s + 1)
         rows = rows[np.lexsort((later_s[rows] - wait_s[rows], passages.opening[rows]))]
@@ -39,7 +39,7 @@ def forecast_waits(passages: Passages, flow_per_s: Array, count: int) -> Forecas
     queue, rank = ragged_range(np.diff(run_starts(opening), append=len(order)))
     turn_s = rank / flow_per_s[opening]
     passage_wait_s = np.empty(len(order))
-    passage_wait_s[order] = _running_max(comes_s - turn_s, queue) + turn_s - comes_s
+    passage_wait_s[order] = running_max(comes_s - turn_s, queue) + turn_s - comes_s
 
     wait_s, bottleneck = np.zeros(count), np.full(count, -1)
     starts = run_starts(passages.walker)
@@ -47,9 +47,3 @@ def forecast_waits(passages: Passages, flow_per_s: Array, count: int) -> Forecas
     is_longest = passage_wait_s == wait_s[passages.walker]
     bottleneck[passages.walker[is_longest]] = passages.opening[is_longest]
     return Forecast(passages, passage_wait_s, wait_s, bottleneck)
-
-
-def _running_max(values: Array, group: Array) -> Array:
-    """Within each group. The groups must be in rising order."""
-    apart = group * (values.max(initial=0) - values.min(initial=0) + 1)
-    return np.asarray(np.maximum.accumulate(values + apart) - apart)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, run_starts
+from ..arrays import Array, first_marked, run_starts
 from ..feedback import Feedback
 from ..routes.gaps import Gaps
 from ..routes.router import Waits
@@ -70,7 +70,7 @@ class Openings:
         beyond_m = waypoints.remaining_m[rows] - self._distances_m(opening, waypoints.atlas_xy[:, rows])
         is_last = onward == np.arange(len(rows))
         rank = self._rank[opening]
-        next_narrow = _first_marked(onward, is_last | _is_least_ahead(onward, rank, beyond_m) & (opening != NONE))
+        next_narrow = first_marked(onward, is_last | _is_least_ahead(onward, rank, beyond_m) & (opening != NONE))
 
         first = self._narrowest_on(atlas_xy, waypoints.atlas_xy[:, goal])
         last_rank, last_m = self._rank[first], self._distances_m(first, atlas_xy)
@@ -152,11 +152,3 @@ def _is_least_ahead(onward: Array, rank: Array, remaining_m: Array) -> Array:
         is_least[own[is_beaten]] = False
         own, ahead = own[~is_beaten], ahead[~is_beaten]
     return is_least
-
-
-def _first_marked(onward: Array, is_marked: Array) -> Array:
-    """For each vertex of a tree, the first marked one on its path, which may be itself. Roots must be marked."""
-    ahead = np.where(is_marked, np.arange(len(onward)), onward)
-    while not is_marked[ahead].all():
-        ahead = ahead[ahead]
-    return ahead
