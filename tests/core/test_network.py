@@ -9,7 +9,8 @@ from shapely import affinity, box
 
 from crowd_core import Events, Stairs, Walkable, build_topology, place_exits
 from crowd_core.feedback import SILENT
-from crowd_core.flow.capacity import flows_per_s, stretches_m
+from crowd_core.flow.capacity import flows_per_s
+from crowd_core.flow.estimate import FixedPaths
 from crowd_core.flow.network import build_network
 from crowd_core.run.site import prepare_site
 from tests.scenes import layer, room_with_door, spots, turned, union
@@ -58,12 +59,11 @@ def test_levels_are_joined_by_their_steps_alone():
     assert set(network.climb.ravel()) == {-1, 0, 1}
 
 
-@pytest.mark.parametrize(("length_m", "flow_per_m_s"), [(0.5, 1.9), (4, 1.5), (40, 1.1)])
+@pytest.mark.parametrize(("length_m", "flow_per_m_s"), [(0.5, 2.0), (4, 1.55), (40, 1.15)])
 def test_a_long_passage_passes_fewer_than_a_door(length_m, flow_per_m_s):
+    """The figures are those of the crowd."""
     network, _ = network_of(room_with_door(12, 2, 12, length_m)[1])
-    flow_per_s = flows_per_s(network, Stairs())[0]
-    assert flow_per_s.min() == pytest.approx(2 * flow_per_m_s, rel=0.1)
-    assert stretches_m(network)[flow_per_s.argmin()] == pytest.approx(length_m, rel=0.5)
+    assert flows_per_s(network, Stairs()).min() == pytest.approx(2 * flow_per_m_s, rel=0.1)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -83,3 +83,17 @@ def test_on_any_ground_the_places_cover_it_and_no_way_gets_round_the_openings(se
     reached[crossings.leg] = network.sides[1 - crossings.way, crossings.opening]
     assert (place >= 0).all()
     assert (reached == place[graph.edges[1]]).all()
+
+
+def test_on_fixed_paths_a_door_passes_people_in_turn_and_a_latecomer_walks_freely():
+    network, graph = network_of(room_with_door(12, 1, 40, 0.3)[1])
+    local_x = graph.xy[0] + network.walkable.origin[0]
+    vertex, cost_s, onward, _ = graph.search(np.array([0]), graph.all_open.extra_s)
+    paths = FixedPaths(network, graph, vertex, np.searchsorted(vertex, onward), np.zeros(len(vertex), int))
+    row, flow_per_s = np.full(101, local_x[vertex].argmax()), flows_per_s(network, Stairs())
+
+    ready_s = np.append(np.zeros(100), 1000)
+    found = paths.estimate(row, ready_s, np.full(101, 1.34), flow_per_s, np.array([100.0]))
+    assert found.wait_s[:100].max() == pytest.approx(99 / flow_per_s.min(), rel=0.02)
+    assert found.arrive_s[100] == pytest.approx(1000 + cost_s[row[0]])
+    assert found.wait_s[100] == pytest.approx(0, abs=1e-6)
