@@ -31,6 +31,11 @@ class Constants:
     def described(cls) -> dict[str, Constant]:
         return {item.name: item.metadata["about"] for item in fields(cls) if item.metadata}
 
+    @classmethod
+    def same_constant(cls, key: str) -> Any:
+        """A field that lets another class have one of these constants."""
+        return field(default=getattr(cls, key), metadata={"about": cls.described()[key]})
+
     def __post_init__(self) -> None:
         for key, about in self.described().items():
             if (value := getattr(self, key)) is not None and not about.least <= value <= about.most:

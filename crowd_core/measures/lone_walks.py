@@ -21,7 +21,10 @@ from ..routes.fields import search_field
 from ..routes.obstructions import Obstructions
 from ..routes.stairs import Stairs
 from ..routes.topology import Topology
+from ..run.settings import Settings
 from ..run.site import prepare_site
+from ..run.study import APPROACH_STEP_M
+from .no_foresight import Fates, scheduled_changes_s, walk_without_foresight
 
 ROUND_BANDS_S = (5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 86_400)
 USUAL_BANDS, MOST_BANDS = 10, 200
@@ -42,20 +45,23 @@ class Walk(Constants):
     band_s: float | None = constant(
         None, "BAND", "Width of a time band", "s", (0.1, 86_400), "If empty, a round time that gives up to ten bands."
     )
+    news_range_m: float = Settings.same_constant("news_range_m")
+    has_foresight: bool = False  # of the hazard and of every closure, which gives the best case
 
 
 class LoneWalks:
     def __init__(
-        self, topology: Topology, exits: Exits, xy: Array, approach_m: Array, walk: Walk, stairs: Stairs,
-        events: Events, feedback: Feedback,
+        self, topology: Topology, exits: Exits, start_xy: Array, xy: Array, approach_m: Array, walk: Walk,
+        stairs: Stairs, events: Events, feedback: Feedback,
     ) -> None:  # fmt: skip
-        """From each of the places `xy` in the atlas, which one gets to after `approach_m`."""
+        """From each of the places `xy` in the atlas, which is `approach_m` from its `start_xy` in the world."""
+        self._start_xy = start_xy
         self._xy, self._approach_m, self._walk = xy, approach_m, walk
         self._site = site = prepare_site(topology, exits, stairs, events, feedback)
         self.hazard, self._feedback = site.hazard, feedback.unmeasured()
         closures = site.closures
-        changes_s = np.concatenate([closures.from_s, closures.to_s, exits.open_s, exits.close_s])
-        self.has_deadlines = bool(self.hazard or (np.isfinite(changes_s) & (changes_s > walk.delay_s)).any())
+        # Without foresight, a way that closes before one sets off comes as a surprise too.
+        self.has_deadlines = bool(self.hazard or (scheduled_changes_s(site) > walk.delay_s * walk.has_foresight).any())
 
         # First with only what is shut all the time. If nothing changes, that is the answer.
         obstructions = Obstructions(site.graph, closures, None)
@@ -76,12 +82,20 @@ class LoneWalks:
         span_s = max(span_s, 2 * (span_s + opens_s - walk.delay_s) * USUAL_BANDS / MOST_BANDS)
         self.band_s = walk.band_s or next((s for s in ROUND_BANDS_S if s * USUAL_BANDS >= span_s), ROUND_BANDS_S[-1])
 
-    def times_s(self, feedback: Feedback) -> tuple[Array, Array]:
-        """When one is out, or NaN; and by which exit, or -1. With deadlines, times are rounded up to a band's end."""
+    def fates(self, feedback: Feedback) -> Fates:
+        """By place. With foresight, or with nothing to foresee, whoever cannot get out does not set off."""
+        if self.has_deadlines and not self._walk.has_foresight:
+            fates = self._without_foresight(np.array(self._walk.speed_mps), feedback)
+        else:
+            time_s, exit = self._with_foresight(feedback) if self.has_deadlines else (self._free_s, self._exit)
+            fates = Fates(time_s, exit, exit >= 0, np.zeros(len(exit), bool))
+        first = self._walk.delay_s // self.band_s + 1
+        self._check_bands(np.fmax.reduce(fates.out_s, initial=0) / self.band_s - first)
+        return fates
+
+    def _with_foresight(self, feedback: Feedback) -> tuple[Array, Array]:
+        """When one is out, rounded up to a band's end, or NaN; and by which exit, or -1."""
         speed_mps, first = self._walk.speed_mps, int(self._walk.delay_s // self.band_s) + 1
-        if not self.has_deadlines:
-            self._check_bands(np.fmax.reduce(self._free_s, initial=0) / self.band_s - first)
-            return self._free_s, self._exit
         time_s, exit = np.full(len(self._exit), np.nan), np.full(len(self._exit), -1)
         is_left, number = self._exits_in_time(speed_mps) >= 0, first
         while is_left.any():
@@ -93,13 +107,46 @@ class LoneWalks:
         return time_s, exit
 
     def needed_mps(self, feedback: Feedback) -> Array:
-        """The least of SPEEDS_MPS that gets one out; NaN if none does."""
+        """The least of SPEEDS_MPS that gets one out, as all faster ones do; NaN if there is none."""
+        if self.has_deadlines and not self._walk.has_foresight:
+            is_out = self._without_foresight(SPEEDS_MPS[:, None], feedback).exit >= 0
+            enough = np.logical_and.accumulate(is_out[::-1]).sum(axis=0)
+            return np.asarray(np.append(SPEEDS_MPS, np.nan)[len(SPEEDS_MPS) - enough])
         needed_mps = np.where(self._exits_in_time(SPEEDS_MPS[-1]) >= 0, SPEEDS_MPS[-1], np.nan)
         for number, speed_mps in enumerate(SPEEDS_MPS[:-1]):
             feedback.progress(number / len(SPEEDS_MPS))
             if (is_left := needed_mps > speed_mps).any():
                 needed_mps[is_left & (self._exits_in_time(speed_mps) >= 0)] = speed_mps
         return needed_mps
+
+    def _without_foresight(self, speed_mps: Array, feedback: Feedback) -> Fates:
+        start_s = self._walk.delay_s + self._approach_m / speed_mps
+        fates = walk_without_foresight(self._site, self._xy, start_s, speed_mps, self._walk.news_range_m, feedback)
+        is_slow = speed_mps <= self._too_slow_mps
+        return Fates(
+            np.where(is_slow, np.nan, fates.out_s),
+            np.where(is_slow, -1, fates.exit),
+            fates.has_set_off | is_slow,
+            fates.is_caught | is_slow,
+        )
+
+    @cached_property
+    def _too_slow_mps(self) -> Array:
+        """By place: the greatest speed at which the hazard comes first to the straight line from the start, or 0."""
+        walkable, too_slow_mps = self._site.walkable, np.zeros(len(self._approach_m))
+        if not self.hazard:
+            return too_slow_mps
+        span = walkable.world_xy(self._xy) - self._start_xy
+        level = walkable.levels[walkable.sheet_of(self._xy).clip(0, len(walkable.levels) - 1)]
+        steps = np.ceil(norm(span) / APPROACH_STEP_M).astype(int) + (self._approach_m > 0)
+        rows = np.arange(len(steps))
+        for step in range(1, steps.max() + 1):
+            rows = rows[steps[rows] >= step]
+            share = step / steps[rows]
+            reached_s = self.hazard.world_arrival_s(self._start_xy[:, rows] + share * span[:, rows], level[rows])
+            time_s = np.maximum(reached_s - self._walk.delay_s, 1e-9)
+            too_slow_mps[rows] = np.maximum(too_slow_mps[rows], share * self._approach_m[rows] / time_s)
+        return too_slow_mps
 
     def _exits_in_time(self, speed_mps: float, *out_by_s: float) -> Array:
         latest_s, exit = self._deadlines.latest_s(speed_mps, self._walk.delay_s, *out_by_s)

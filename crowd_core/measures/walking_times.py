@@ -54,10 +54,11 @@ class WalkingTimes:
         self._sheet = walkable.sheet_of(xy).clip(0, len(walkable.levels) - 1)
 
         self._walks = walks = LoneWalks(
-            topology, exits, xy, approach_m, self._walk, stairs or Stairs(), events, feedback.stage(0.1, 0.4)
+            topology, exits, world_xy, xy, approach_m, self._walk, stairs or Stairs(), events, feedback.stage(0.1, 0.4)
         )
         self.band_s, self.has_deadlines = walks.band_s, walks.has_deadlines
-        time_s, exit = walks.times_s(feedback.stage(0.4, 1))
+        fates = walks.fates(feedback.stage(0.4, 1))
+        time_s, exit = fates.out_s, fates.exit
         reached_s = np.full(len(exit), np.inf)
         if walks.hazard:
             reached_s = walks.hazard.world_arrival_s(world_xy, walkable.levels[self._sheet])
@@ -69,7 +70,8 @@ class WalkingTimes:
         time_s[inside[is_in]], self._exit[inside[is_in]] = self._walk.delay_s, refuge[is_in]
         time_s[is_outside], self._exit[is_outside] = self._walk.delay_s, -1
         self._time_s, self._is_safe = time_s, is_outside | np.isin(np.arange(len(exit)), inside[is_in])
-        self._fate = np.where(np.isfinite(reached_s), -1, -2)  # rows of _STATUSES, for those who do not get out
+        is_caught = np.where(fates.has_set_off & ~self._is_held, fates.is_caught, np.isfinite(reached_s))
+        self._fate = np.where(is_caught, -1, -2)  # rows of _STATUSES, for those who do not get out
 
     def bands(self, feedback: Feedback = WARNINGS_ONLY) -> Features:
         band = np.maximum(np.ceil(self._time_s / self.band_s - 1e-9) - 1, self._walk.delay_s // self.band_s)
@@ -123,6 +125,11 @@ class WalkingTimes:
                 f"{counts[EVACUATED]:,} of {sum(counts.values()):,} people get out{'. Left behind: ' if left else ''}"
             )
             words[-1] += f"{', '.join(left)}."
+        if self.has_deadlines and not walk.has_foresight:
+            return (
+                f"{' '.join(words)} Queues and full shelters are left out. As in a run, people learn of a change when "
+                f"it is {walk.news_range_m:,.0f} m ahead, and foresee nothing."
+            )
         foresight = " It takes people to know all that will happen." if self.has_deadlines else ""
         return f"{' '.join(words)} This is the best case: queues and full shelters are left out.{foresight}"
 

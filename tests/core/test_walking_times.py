@@ -67,12 +67,15 @@ def test_each_level_has_its_own_bands():
     assert list(zip(crossing.column("level"), crossing.column("status"))) == [(0, "evacuated"), (1, "unreachable")]
 
 
-def test_one_waits_for_what_opens_and_hurries_past_what_closes():
-    assert at(mapped(closures=layer(ACROSS, to_s=102)).bands(), "to_s", 5) == 135
-    assert at(mapped(exits=layer(EAST, open_s=83)).bands(), "to_s", 40) == 85
-    bands = mapped(LOOP, closures=layer(ACROSS, from_s=12)).bands()
+@pytest.mark.parametrize(("has_foresight", "round_s"), [(True, 85), (False, 110)])
+def test_one_waits_for_what_opens_and_hurries_past_what_closes(has_foresight, round_s):
+    walk = {"has_foresight": has_foresight}
+    assert at(mapped(walk=walk, closures=layer(ACROSS, to_s=102)).bands(), "to_s", 5) == 135
+    assert at(mapped(walk=walk, exits=layer(EAST, open_s=83)).bands(), "to_s", 40) == 85
+    bands = mapped(LOOP, walk=walk, closures=layer(ACROSS, from_s=12)).bands()
     assert at(bands, "to_s", 21) == 40
-    assert at(bands, "to_s", 15.5) == 85  # 2.7 m back, 17.4 up, 34.4 along, 17.6 down and 9.2 on
+    # 2.7 m back, 17.4 up, 34.4 along, 17.6 down and 9.2 on; with no foresight, first 12 m there and back.
+    assert at(bands, "to_s", 15.5) == round_s
 
 
 @pytest.mark.parametrize(
@@ -83,8 +86,9 @@ def test_one_waits_for_what_opens_and_hurries_past_what_closes():
     ],
     ids=["raster", "areas"],
 )
-def test_the_needed_speed_is_the_way_left_over_the_time_left(flood):
-    times = mapped(people=spots(20, 1, 45, 1), walk={"delay_s": 4.5}, **flood)
+@pytest.mark.parametrize("has_foresight", [True, False])
+def test_the_needed_speed_is_the_way_left_over_the_time_left(flood, has_foresight):
+    times = mapped(people=spots(20, 1, 45, 1), walk={"delay_s": 4.5, "has_foresight": has_foresight}, **flood)
     speeds = times.needed_speeds()
     for x in (12.8, 25.3, 40.3, 52.8):
         assert at(speeds, "speed_mps", x) == pytest.approx(np.ceil(10 * (59 - x) / (59 / 2 - 4.5)) / 10)
@@ -96,7 +100,40 @@ def test_the_needed_speed_is_the_way_left_over_the_time_left(flood):
 def test_the_needed_speed_heeds_a_place_on_the_way_that_floods_first_and_the_way_round_it():
     dip = layer(box(28, -1, 30, 4), arrival_s=10)
     assert at(mapped(hazard_areas=dip).needed_speeds(), "speed_mps", 15.6) == 1.5
-    assert at(mapped(LOOP, hazard_areas=dip).needed_speeds(), "speed_mps", 15.6) == 0.1
+    assert at(mapped(LOOP, walk={"has_foresight": True}, hazard_areas=dip).needed_speeds(), "speed_mps", 15.6) == 0.1
+    # With no foresight the slow turn back in time, but at 1.3 m/s one is in the dip when it floods.
+    assert at(mapped(LOOP, hazard_areas=dip).needed_speeds(), "speed_mps", 15.6) == 1.5
+
+
+def test_the_hazard_catches_someone_on_their_way_to_the_scene():
+    people, ditch = spots(50, -60, 55, -25), layer(box(40, -40, 58, -30), box(0, 0, 1, 1), arrival_s=15)
+    counts = mapped(people=people, hazard_areas=ditch).counts()
+    assert (counts["caught"], counts["evacuated"]) == (1, 1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_with_no_foresight_the_map_tells_the_fate_of_a_lone_walker_in_a_run(seed):
+    """A grid of streets, with fences that come and go, an exit that shuts, and a fire that spreads."""
+    rng, marks = np.random.default_rng(seed), (0, 23, 60)
+    scene = streets(*(line((0, n), (60, n)) for n in marks), *(line((n, 0), (n, 60)) for n in marks), width=3.0)
+    exits = layer(Point(60, 45), Point(48, 0), close_s=[rng.uniform(20, 80), None])
+    fences = [Point(rng.permutation([rng.choice(marks), rng.choice([11, 35])])) for _ in range(4)]
+    from_s, (fire_x, fire_y) = rng.uniform(0, 25, 4), rng.uniform(0, 60, 2)
+    events = {
+        "closures": layer(*fences, from_s=from_s, to_s=from_s + rng.choice([20, np.nan], 4)),
+        "hazard_areas": layer(*shapely.buffer(Point(fire_x, fire_y), [6, 12, 20]), arrival_s=[15, 25, 35]),
+    }
+    person, range_m = spots(0, rng.uniform(2, 58), speed_mps=2.0, depart_s=4), rng.choice([10, 100])
+    run = simulate(scene, person, exits, events=events, news_range_m=range_m).result
+
+    def agrees(speed_mps):
+        walk = {"speed_mps": speed_mps, "delay_s": 4, "news_range_m": range_m}
+        times = mapped(scene, exits, people=person, walk=walk, **events)
+        return times.counts()[run.status[0]] and (times.longest_s or 0) == pytest.approx(
+            run.last_arrival_s or 0, rel=0.05
+        )
+
+    assert any(map(agrees, (1.9, 2.0, 1.8)))  # a body loses a little time at each turn
 
 
 def test_too_many_bands_are_refused():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from qgis.core import QgsProcessingOutputNumber
+from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterBoolean
 
 from ...crowd_core import Stairs, Walk, Walkable, WalkingTimes, place_exits
 from ...crowd_core.run.result import CAUGHT, EVACUATED, UNPLACED, UNREACHABLE
@@ -31,8 +31,8 @@ class MapWalkingTimes(CrowdAlgorithm):
         "Maps how long it takes to walk to safety from each place, with the streets to oneself.\n"
         "Give a scene, and exits, a zone to leave, or both.\n"
         "Beside a run, it shows what the crowd costs. It also gives each exit's catchment and, with a hazard, the "
-        "least speed that gets one out from each place. It is the best case: nobody queues, no shelter fills, and "
-        "everyone knows what will close and when."
+        "least speed that gets one out from each place. Nobody queues and no shelter fills. People choose their way "
+        "as in a run, unless you give them foresight."
     )
 
     def definitions(self) -> Iterator[Any]:
@@ -40,6 +40,10 @@ class MapWalkingTimes(CrowdAlgorithm):
         yield from number_definitions(Walk, {"SPEED", "DELAY", "BAND"})
         yield p.layer(
             "PEOPLE", tr("People"), [p.POINTS, p.TABLES], tr("One point for each person, to count in each band.")
+        )
+        yield p.explained(
+            QgsProcessingParameterBoolean("FORESIGHT", tr("People know all that will happen"), False, True),
+            tr("The best case: each takes the way that beats the hazard and every closure. Nobody in a run does."),
         )
         yield from (*event_definitions(), *number_definitions(Stairs))
         yield p.output("OUTPUT", tr("Walking times"), p.POLYGONS, tr("Time bands, and the places with no way out."))
@@ -53,7 +57,8 @@ class MapWalkingTimes(CrowdAlgorithm):
         yield p.headline()
 
     def work(self, job: Job) -> None:
-        stage, walk, stairs = job.feedback.stage, read_numbers(job, Walk), read_numbers(job, Stairs)
+        stage, stairs = job.feedback.stage, read_numbers(job, Stairs)
+        walk = read_numbers(job, Walk, has_foresight=self.parameterAsBoolean(job.parameters, "FORESIGHT", job.context))
         walkable = Walkable(job.inputs.layer("SCENE"), stage(0, 0.05))
         exits = place_exits(
             walkable, job.inputs.optional_layer("EXITS"), job.inputs.optional_layer("ZONE"), job.feedback
