@@ -11,6 +11,7 @@ from scipy.spatial import cKDTree
 from ..arrays import Array
 from ..city.walkable import Walkable
 from ..city.walls import Walls
+from ..region import Sieve
 from ..shapes import Shape, points, segments, straight_lines
 
 PIECE_M = 3.0
@@ -47,8 +48,10 @@ class Barrier:
 
     def barred_edges(self, xy: Array, edges: Array, longest_m: float, clearance_m: float) -> Array:
         """The rows of those edges (2, n) of a graph that may not be walked, each from its first vertex."""
-        middles, sheet = cKDTree((self.walls.start + self.walls.end).T / 2), self._walkable.sheet_of(xy)
-        is_near = np.isfinite(middles.query(xy.T, distance_upper_bound=longest_m + PIECE_M)[0])
+        middles, sheet = (self.walls.start + self.walls.end) / 2, self._walkable.sheet_of(xy)
+        reach_m = longest_m + PIECE_M
+        is_near = Sieve(middles / reach_m).may_hold(xy / reach_m)
+        is_near[is_near] = np.isfinite(cKDTree(middles.T).query(xy[:, is_near].T, distance_upper_bound=reach_m)[0])
         rows = np.flatnonzero(is_near[edges[0]])
         rows = rows[np.equal(*sheet[edges[:, rows]])]
         rows, is_on_it = rows[~self.is_clear(xy[:, edges[0, rows]], xy[:, edges[1, rows]], clearance_m)], self.holds(xy)
