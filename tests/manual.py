@@ -13,6 +13,7 @@ PAGES = {
 # The first that fits a block's page, language and text. Each of these tests takes its blocks from `run_by`.
 RUNNERS = {
     "study": ("docs/study.md", "sh", ""),  # in_qgis/test_study.py
+    "seaside": ("docs/seaside.md", "sh", ""),  # in_qgis/test_seaside.py
     "engine": ("docs/python.md", "sh|python", ""),  # release/test_wheel.py
     "remedy": ("docs/install.md", "sh", "sudo apt-get "),  # in_qgis/test_dependencies.py
     "rules": ("docs/rules.md", "rules", ""),  # core/test_rules.py

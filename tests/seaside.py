@@ -54,7 +54,7 @@ class Network:
         is_deep = np.array([np.loadtxt(lines[6:])[::-1].T >= THRESHOLD_M for lines in texts])
         self._is_deep = np.concatenate([is_deep[:1] & False, is_deep])  # by time from 0, column and row
 
-    def out_s(self, start_xy, delay_s, speed_mps, recedes=True):
+    def out_s(self, start_xy, delay_s, speed_mps, recedes=True, until_s=np.inf):
         """When each is at a shelter; NaN for those who are ever in deep water."""
         is_deep = self._is_deep if recedes else np.logical_or.accumulate(self._is_deep)
         node, xy = self._tree.query(start_xy)[1], start_xy.copy()
@@ -65,11 +65,12 @@ class Network:
             ahead_m = np.linalg.norm(ahead, axis=1)
             xy[rows] += ahead * (np.minimum(ahead_m, PIECE_M) / np.maximum(ahead_m, 1e-9))[:, None]
             t_s[rows] += np.minimum(ahead_m, PIECE_M) / speed_mps[rows]
+            node[rows] = np.where(ahead_m <= PIECE_M, self._onward[node[rows]], node[rows])
             cell = ((xy[rows] - self._corner) // self._cell_m).astype(int).clip(0, np.array(is_deep.shape[1:]) - 1)
+            rows, cell = rows[t_s[rows] <= until_s], cell[t_s[rows] <= until_s]
             is_caught[rows] = is_deep[
                 np.minimum(t_s[rows] // INTERVAL_S, len(is_deep) - 1).astype(int), cell[:, 0], cell[:, 1]
             ]
-            node[rows] = np.where(ahead_m <= PIECE_M, self._onward[node[rows]], node[rows])
             rows = rows[~is_caught[rows] & (node[rows] >= 0)]
         return np.where(is_caught, np.nan, t_s)
 
