@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from osgeo import gdal, osr
 from qgis.core import QgsProcessingException, QgsProject, QgsRasterLayer, QgsRasterRange
+from scipy.io import netcdf_file
 
 from tests.in_qgis.layers import CRS, Log, corridor, memory, rows, run
 from tests.shared_files import shared_file
@@ -90,6 +91,19 @@ def test_a_unit_in_the_name_and_the_time_of_the_first_raster(tmp_path):
     folder = series(tmp_path, "h_{n}min.tif")
     assert arrivals_s(INPUT=folder) == [60, 60, 120, 120, 180, 180, None, None]
     assert arrivals_s(INPUT=folder, FIRST_TIME=-90) == [0, 0, 30, 30, 90, 90, None, None]
+
+
+def test_hours_and_minutes_after_a_date_are_not_taken_for_minutes_and_seconds(tmp_path):
+    with pytest.raises(QgsProcessingException, match="give no times"):
+        arrivals_s(INPUT=series(tmp_path, "2020-01-01-{m:02}-{s:02}.tif"))
+
+
+@pytest.mark.parametrize(("old", "new"), [("\n", "\r\n"), (".", ","), (" ", "\t"), ("ncols", "NCOLS")])
+def test_text_grids_as_other_programs_save_them(tmp_path, old, new):
+    series(tmp_path, "{t}.asc")
+    for path in tmp_path.glob("*.asc"):
+        path.write_bytes(path.read_text().replace(old, new).encode())
+    assert arrivals_s(INPUT=str(tmp_path)) == ARRIVALS_S
 
 
 def test_a_zip_with_a_nested_folder_and_all_that_lies_beside_the_rasters(tmp_path):
@@ -218,6 +232,23 @@ def test_netcdf_and_the_no_data_of_a_layer_s_properties(tmp_path):
     for band in range(1, 5):
         layer.dataProvider().setUserNoDataValue(band, [QgsRasterRange(55, 55)])
     assert arrivals_s(RASTER=layer) == [t_s and t_s * 36 for t_s in ARRIVALS_S]
+
+
+def test_one_of_several_variables_in_a_netcdf_file(tmp_path):
+    with netcdf_file(path := str(tmp_path / "model.nc"), "w") as file:
+        axes = {"time": np.array(TIMES_S) / 60, "y": 5_399_985 + 10 * np.arange(4), "x": 499_995 + 10 * COLUMNS}
+        for name, values in axes.items():
+            file.createDimension(name, len(values))
+            (axis := file.createVariable(name, "d", [name]))[:] = values
+            axis.units = "minutes since 2020-01-01" if name == "time" else "m"
+            axis.axis = name[0].upper()
+        for name, per_m in (("u", 0), ("h", 1)):
+            file.createVariable(name, "f", list(axes))[:] = [
+                per_m * depths_m(t_s) * [[0], [0], [1], [0]] for t_s in TIMES_S
+            ]
+    with pytest.raises(QgsProcessingException, match=r"holds [uh], [uh]\. Name"):
+        arrivals_s(INPUT=path, CRS=CRS)
+    assert arrivals_s(INPUT=path, CRS=CRS, PATTERN="h") == ARRIVALS_S
 
 
 @pytest.mark.parametrize(("standing", "caught_s"), [(False, [0, 0]), (True, [100, 200])])

@@ -26,7 +26,7 @@ def test_the_run_and_the_map_catch_whom_a_network_calculation_catches(host, tmp_
         assert words in script
         script = script.replace(words, smaller)
     done = shell(script, tmp_path, {**host.environment, "SEASIDE": str(shared_file("seaside")), "LC_ALL": "C.UTF-8"})
-    by_run, by_map, with_foresight = map(int, re.findall(r"^CAUGHT:\t(\d+)", done.stdout, re.MULTILINE))
+    by_run, by_map, with_foresight, _ = map(int, re.findall(r"^CAUGHT:\t(\d+)", done.stdout, re.MULTILINE))
 
     network, outcomes = seaside.Network(), seaside.read(tmp_path / "outcomes.gpkg")
     start_xy, speed_mps = shapely.get_coordinates(outcomes.shapes), outcomes.column("speed_mps").astype(float)
@@ -34,6 +34,7 @@ def test_the_run_and_the_map_catch_whom_a_network_calculation_catches(host, tmp_
     assert expected.sum() > 500
     assert (expected != (outcomes.column("status") == "caught")).sum() < 0.05 * expected.sum()
     assert f"It caught {by_run:,} people" in Page(tmp_path / "seaside.html").text
+    assert min(shapely.get_x(seaside.read(tmp_path / "inland.gpkg").shapes)) > 429_000
 
     # A network has no corners to cut, so its walks are a little longer.
     slower, faster = (np.isnan(network.out_s(start_xy, 717, np.full(len(start_xy), mps))).sum() for mps in (1.22, 1.25))

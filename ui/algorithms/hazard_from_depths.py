@@ -50,7 +50,10 @@ class HazardFromDepths(CrowdAlgorithm):
         behaviour = QgsProcessingParameterFile.Behavior.Folder
         yield p.explained(
             QgsProcessingParameterFile("INPUT", tr("Folder of depth rasters"), behaviour, optional=True),
-            tr("Each is named by its second, as in '30.asc' or 'depth_0030.tif'. The path of a zip will do too."),
+            tr(
+                "Each is named by its second, as in '30.asc' or 'depth_0030.tif'. You can also type the path of a zip, "
+                "or of a NetCDF file."
+            ),
         )
         yield p.explained(
             QgsProcessingParameterRasterLayer("RASTER", tr("Or one raster with a band for each time"), optional=True),
@@ -111,7 +114,7 @@ def _advanced_definitions() -> Iterator[Any]:
     )
     yield p.explained(
         QgsProcessingParameterString("PATTERN", tr("Names of the rasters"), optional=True),
-        tr("Such as 'h_*.asc', where the folder holds several series."),
+        tr("Such as 'h_*.asc', where the folder holds several series; or the variable of a NetCDF file."),
         advanced=True,
     )
 
@@ -126,10 +129,11 @@ def _read_series(job: Job, feedback: Feedback) -> DepthSeries:
         job.number("NO_DATA"),
     )
     if job.is_given("RASTER"):
-        series = DepthSeries.of_bands(job.inputs.map_layers("RASTER")[0], stated, feedback)
+        series = DepthSeries.of_layer(job.inputs.map_layers("RASTER")[0], stated, feedback)
     else:
-        folder = Path(job.algorithm.parameterAsFile(job.parameters, "INPUT", job.context))
-        series = DepthSeries.of_folder(folder, job.text("PATTERN"), stated, feedback)
+        path = Path(job.algorithm.parameterAsFile(job.parameters, "INPUT", job.context))
+        read = DepthSeries.of_file if path.is_file() and path.suffix.lower() != ".zip" else DepthSeries.of_folder
+        series = read(path, job.text("PATTERN"), stated, feedback)
     if stated.unit_m and not np.allclose(list(filter(None, series.units_m)), stated.unit_m, rtol=1e-3):
         feedback.warn("DEPTH_UNIT is not used for the rasters that state another unit.")
     return series

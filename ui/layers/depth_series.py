@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,14 @@ from osgeo import gdal
 from qgis.core import QgsCoordinateReferenceSystem
 
 from ...crowd_core import Feedback, InputError
-from ...crowd_core.arrays import Array
+from ...crowd_core.arrays import Array, slices
 from .raster_units import Band
 from .rasters import Grid, NoData, Window, check_is_file, checked, read_cells
-from .series_files import find_series, folder_for_gdal
+from .series_files import find_series, find_variable, folder_for_gdal
 from .series_times import Timing, times_of_bands_s, times_of_files_s
 
 CELLS_AT_ONCE = 16_000_000
+CELLS_IN_ONE_READ = 500_000  # a read cannot be cancelled
 MOST_CELLS = 1_000_000_000
 
 
@@ -85,21 +86,41 @@ class DepthSeries:
         return cls(rasters)
 
     @classmethod
-    def of_bands(cls, layer: Any, stated: Stated, feedback: Feedback) -> DepthSeries:
+    def of_file(cls, path: Path, pattern: str, stated: Stated, feedback: Feedback) -> DepthSeries:
+        """QGIS makes no layer of a file that holds several variables."""
+        source = find_variable(path, pattern, feedback)
+        opened, no_data = _open(source, path.name), NoData(spans=stated.no_data_spans)
+        crs = QgsCoordinateReferenceSystem.fromWkt(opened.GetProjection())
+        return cls._of_bands(source, path.name, crs, lambda _: no_data, stated, feedback)
+
+    @classmethod
+    def of_layer(cls, layer: Any, stated: Stated, feedback: Feedback) -> DepthSeries:
         check_is_file(layer)
-        name, opened = layer.name(), _open(layer.source(), layer.name())
+        no_data_of = partial(NoData.of, layer, more=stated.no_data_spans)
+        return cls._of_bands(layer.source(), layer.name(), layer.crs(), no_data_of, stated, feedback)
+
+    @classmethod
+    def _of_bands(
+        cls,
+        source: str,
+        name: str,
+        own_crs: Any,
+        no_data_of: Callable[[int], NoData],
+        stated: Stated,
+        feedback: Feedback,
+    ) -> DepthSeries:
+        opened = _open(source, name)
         if opened.RasterCount < 2:
             raise InputError(
-                f"Layer '{name}' has one band, so it does not say when the water comes. "
-                "Give a raster with a band for each time, or a folder of rasters as INPUT."
+                f"'{name}' has one band, so it does not say when the water comes. "
+                "Give a raster with a band for each time, or a folder with a raster for each."
             )
-        crs = _checked_crs(layer.crs(), stated.crs, name)
+        crs = _checked_crs(own_crs, stated.crs, name)
         grid, unit_m = Grid.of(opened, crs.toWkt()), Band(opened, name, crs).depth_unit_m(stated.unit_m)
         bands = range(1, opened.RasterCount + 1)
         times_s = times_of_bands_s([_description(opened, band) for band in bands], stated.timing, feedback)
         rasters = [
-            _Depths(t_s, name, layer.source(), band, grid, unit_m, NoData.of(layer, band, stated.no_data_spans))
-            for band, t_s in zip(bands, times_s)
+            _Depths(t_s, name, source, band, grid, unit_m, no_data_of(band)) for band, t_s in zip(bands, times_s)
         ]
         return cls(rasters, opened.GetRasterBand(1).GetBlockSize())
 
@@ -120,12 +141,15 @@ class DepthSeries:
         """In the order of their times."""
         source = None
         for number, raster in enumerate(self._rasters):
-            feedback.progress(number / len(self._rasters))
             if raster.source != source:
                 source, own = raster.source, _open(raster.source, raster.name)
                 on_grid = own if raster.grid == self.grid else _warped(own, raster, self.grid)
-            band = on_grid.GetRasterBand(raster.band)
-            depths = read_cells(raster.name, band, window, raster.no_data, own.GetRasterBand(raster.band))
+            band, own_band = on_grid.GetRasterBand(raster.band), own.GetRasterBand(raster.band)
+            depths = np.empty((window.height, window.width), np.float32)
+            for rows in slices(window.height, max(CELLS_IN_ONE_READ // window.width, 1)):
+                feedback.progress((number + rows.start / window.height) / len(self._rasters))
+                strip = window._replace(top=window.top + rows.start, height=len(depths[rows]))
+                depths[rows] = read_cells(raster.name, band, strip, raster.no_data, own_band)
             if raster.unit_m:
                 depths *= np.float32(raster.unit_m)
             yield raster.t_s, depths
@@ -147,10 +171,12 @@ def _checked_crs(own: Any, fallback: Any, name: str) -> Any:
 def _description(file: Any, number: int) -> str:
     """NetCDF keeps a band's time among its notes, and the unit among the file's."""
     band = file.GetRasterBand(number)
-    for key, value in band.GetMetadata().items():
-        if key.startswith("NETCDF_DIM_"):
-            return f"{float(value):f} {file.GetMetadataItem(key.removeprefix('NETCDF_DIM_') + '#units') or ''}"
-    return str(band.GetDescription())
+    axes = [
+        f"{float(value):f} {file.GetMetadataItem(key.removeprefix('NETCDF_DIM_') + '#units') or ''}"
+        for key, value in band.GetMetadata().items()
+        if key.startswith("NETCDF_DIM_")
+    ]
+    return "; ".join(axes) or str(band.GetDescription())
 
 
 def _warped(file: Any, raster: _Depths, grid: Grid | None, crs_wkt: str = "") -> Any:

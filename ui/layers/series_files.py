@@ -1,4 +1,4 @@
-"""Which files of a folder or a zip are a series of rasters."""
+"""Which files of a folder or a zip are the depths, and which variable of a file."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from osgeo import gdal
 
 from ...crowd_core import Feedback, InputError
 from ...crowd_core.words import counted
+from .rasters import checked
 from .series_times import NUMBER, form_of
 
 # GDAL would open some of these, but they are side-car files and previews.
@@ -25,10 +26,7 @@ def folder_for_gdal(folder: Path) -> str:
     if any(place.suffix.lower() == ".zip" and place.is_file() for place in (folder, *folder.parents)):
         return f"/vsizip/{folder.as_posix()}"
     if not folder.is_dir():
-        raise InputError(
-            f"'{folder}' is no folder and no zip. Choose the folder that holds the rasters, "
-            "or give a file with a band for each time as RASTER."
-        )
+        raise InputError(f"'{folder}' was not found. Choose the folder or the zip that holds the rasters.")
     return folder.as_posix()
 
 
@@ -65,6 +63,19 @@ def find_series(folder: str, pattern: str, feedback: Feedback) -> list[PurePosix
             f"such as '{(numbered or others)[0]}'."
         )
     return series
+
+
+def find_variable(file: Path, pattern: str, feedback: Feedback) -> str:
+    """GDAL's name for the depths in a file."""
+    sources = [source for source, _ in checked(file.name, lambda: gdal.Open(str(file))).GetSubDatasets()]
+    if not sources:
+        return str(file)
+    variables = {source.rpartition(":")[2]: source for source in sources}
+    found = [name for name in variables if fnmatchcase(name.casefold(), pattern.casefold() or "*depth*")]
+    if len(found) != 1:
+        raise InputError(f"'{file.name}' holds {', '.join(variables)}. Name the water's depth as PATTERN.")
+    feedback.note(f"The depths are the variable '{found[0]}' of '{file.name}'.")
+    return str(variables[found[0]])
 
 
 def _rasters(folder: str, pattern: str, feedback: Feedback) -> list[PurePosixPath]:

@@ -15,7 +15,8 @@ from ...crowd_core.units import TIME, words_of
 from .raster_units import LONGER_TIMES, SOON_S
 
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
-CLOCK = re.compile(r"(.*)(?<!\d)(\d\d?)[:_ .-]([0-5]\d)[:_ .-]([0-5]\d)(?!\d)")  # the last in a name
+DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.])(\d\d)\2(\d\d)(?!\d)")
+CLOCK = re.compile(r"(.*)(?<!\d)(\d\d|\d(?=:))([:_ .-])([0-5]\d)\3([0-5]\d)(?!\d)")  # the last in a name
 UNEVEN_RATIO = 1.5
 REMEDY = "Give INTERVAL, the seconds from one raster to the next."
 
@@ -67,7 +68,8 @@ class _Stamps:
 
     @classmethod
     def of(cls, names: Sequence[str]) -> _Stamps | None:
-        texts = [CLOCK.sub(_clock_in_seconds, name) for name in names]
+        # A date is closed up first, or its day would pass for the hour of a clock that shows no seconds.
+        texts = [CLOCK.sub(_clock_in_seconds, DATE.sub(r"\1\3\4", name)) for name in names]
         if len(set(map(form_of, texts))) > 1:
             return None
         numbers = np.array([NUMBER.findall(text) for text in texts], float)
@@ -114,7 +116,7 @@ class _Stamps:
 
 
 def _clock_in_seconds(match: re.Match[str]) -> str:
-    hours, minutes, seconds = map(int, match.groups()[1:])
+    hours, minutes, seconds = map(int, match.group(2, 4, 5))
     return f"{match[1]} {3600 * hours + 60 * minutes + seconds} s since midnight "
 
 

@@ -50,7 +50,8 @@ class HazardMap:
         )
         keys += [legend_key("Walkable ground", STREET, 2), legend_key("Exit", EXIT, 4)]
         caption = (
-            "When the hazard comes to each place, on any level. It spares what is white in the frame. North is up."
+            "When the hazard comes to each place, on any level. What is white in the frame is spared, or lies beyond "
+            "the hazard's data. North is up."
         )
         if len(caught):
             keys += [_dot_key("Start of someone caught", START), _dot_key("Caught here", DENSE)]
