@@ -1,13 +1,12 @@
 """Lone walkers who choose their way as the people of a run do, and foresee nothing.
 
 Each takes the quickest way that is open at the start. They learn that it has closed when the place is near, and then
-take the quickest way that is open. They have no bodies, so a walker is a path and the time at which it will end; between
-two changes nothing needs to be done for those whose path is open.
+take the quickest way that is open. They have no bodies, so a walker is a path and the time at which it will end.
+At a change, nothing needs to be done for those whose path is open.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
