@@ -5,6 +5,7 @@ Neither patent has this. Without it two dense streams stand face to face for goo
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +36,9 @@ class Counterflow(Constants):
         "The share of their speed that people give up with two or more coming towards them. Calibrated by us.",
     )  # fmt: skip
 
-    def review(self, walkers: Walkers, neighbours: Neighbours, stream: Array) -> Array:
+    def review(
+        self, walkers: Walkers, neighbours: Neighbours, stream: Array, merge_soon: Callable[[Array, Array], Array]
+    ) -> Array:
         """Set `veer` and lower `pace_mps`. `stream` numbers the routes. Gives the rows who are face to face."""
         count, index = len(walkers), neighbours.index
         # Those of one stream may face each other at a door, but that is a merge, and one gives way.
@@ -46,6 +49,8 @@ class Counterflow(Constants):
         heading, offset = gathered(walkers.heading, walker), gathered(walkers.xy, other) - gathered(walkers.xy, walker)
         ahead_m, aside_m = dot(offset, heading), cross(heading, offset)
         is_oncoming = (dot(heading, gathered(walkers.heading, other)) < ONCOMING_COS) & (ahead_m > -0.1)
+        if len(some := where_true(is_oncoming)):  # so do those of two streams that go through it the same way
+            is_oncoming[some] = ~merge_soon(walkers.goal[walker[some]], walkers.goal[other[some]])
 
         wary = 1 - self.wariness * np.minimum(np.bincount(walker, is_oncoming, count) / 2, 1)
         walkers.pace_mps[:] = np.minimum(walkers.pace_mps, wary * walkers.free_speed_mps)

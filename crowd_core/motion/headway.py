@@ -31,7 +31,11 @@ HALTING_S = 0.45
 LEAST_GAIN_MPS = 0.03  # for a step aside; without it a queue would shuffle itself tight
 PRESSING_SHARE = 0.25  # of the free speed, which a pressing crowd wants even with no gap
 SQUEEZE_M = 0.06  # someone who is squeezed so far presses no more
-PRESSING_FOLLOWING = 0.35  # the share of `following` that is left then
+PRESSING_FOLLOWING = 0.31  # the share of `following` that is left then
+HEMMED_IN_RANGE = 0.9  # persons/m² above the density that one accepts
+HEMMED_IN_MPS = 0.14  # and at twice this, one is getting on
+ACCEPTED_RISE = 1.25  # over the density in which one starts
+THIN_DENSITY = 2.0
 
 
 @dataclass(frozen=True)
@@ -51,12 +55,16 @@ class Headway(Constants):
         f"At 0, speed is in proportion to the gap. Higher packs a jam tighter and raises door flows. {CALIBRATED}",
     )  # fmt: skip
     following: float = constant(
-        0.67, "FOLLOWING", "Headway: following", "", (0, 0.9),
+        0.76, "FOLLOWING", "Headway: following", "", (0, 0.9),
         f"How far one matches the speed of someone ahead who is pulling away. It raises door flows. {CALIBRATED}",
     )  # fmt: skip
     standing_gap_m: float = constant(
         0.5, "STANDING_GAP", "Headway: standing gap", "m", (0, 2),
         f"Kept from someone who has halted, by a calm crowd. {CALIBRATED}",
+    )  # fmt: skip
+    calm_density: float = constant(
+        2.5, "CALM_DENSITY", "Headway: density of a calm queue", "persons/m²", (1, 20),
+        f"Calm people keep the standing gap from someone who is creeping along in a denser crowd. {CALIBRATED}",
     )  # fmt: skip
     lane_near_m: float = constant(
         0.305, "LANE_NEAR", "Headway: half width of one's lane, close up", "m", (0.1, 1),
@@ -84,6 +92,15 @@ class Headway(Constants):
         np.minimum(walkers.halted, is_slow, out=walkers.halted)
         walkers.halted[walkers.is_held] = 1
 
+    def feel_density(self, walkers: Walkers, density: Array) -> None:
+        """Update `hemmed_in`. Those who start in a dense crowd put up with it, until it has thinned out."""
+        accepted = walkers.accepted_density
+        rows = where_true(accepted == 0)
+        accepted[rows] = np.maximum(ACCEPTED_RISE * density[rows], self.calm_density)
+        accepted[density < THIN_DENSITY] = self.calm_density
+        is_slow = clamped(2 - dot(walkers.velocity, walkers.heading) / HEMMED_IN_MPS, 0, 1)
+        walkers.hemmed_in[:] = clamped((density - accepted) / HEMMED_IN_RANGE, 0, 1) * is_slow * (1 - self.urgency)
+
     def preferred_velocities(self, now: Situation) -> Array:
         own, near = now.own, now.near
         free_mps = np.minimum(own.free_speed_mps, own.pace_mps)
@@ -96,6 +113,7 @@ class Headway(Constants):
         their_lead_m = dot(near.offset, their_heading) + ahead_m
         # One queues behind people, but brushes past in order to keep right. With no lead, each would wait for ever.
         halted = near.of(now.everyone.halted) * np.maximum(1 - np.abs(own.veer) / BRUSHING_VEER, 0)
+        np.maximum(halted, near.of(now.everyone.hemmed_in), out=halted)
         halted *= their_lead_m > LEAST_LEAD_M
         standing_m = halted * (self.standing_gap_m * (1 - self.urgency))
         loss = self._losses(own, np.maximum(gap_m - standing_m, 0), dot(near.of(now.everyone.velocity), heading))

@@ -51,6 +51,11 @@ class Neighbours:
     def crowding(self) -> Array:
         return np.asarray(self.is_seen.view(np.uint8).sum(axis=0, dtype=np.uint8) * np.float32(1 / len(self.index)))
 
+    @property
+    def density(self) -> Array:
+        """Persons/m², from the nearest six. It is exact for a hexagonal lattice."""
+        return np.asarray(np.float32(6 * 2 / 3**0.5) / np.square(self.distance_m[:6]).sum(axis=0))
+
     def add(self, pairs: Array, distance_m: Array) -> None:
         """Put these pairs (2, n) on each other's lists, in place of whoever is further off."""
         if not len(distance_m):

@@ -96,11 +96,13 @@ class Motion:
         walkers.crowding[:] = neighbours.crowding
         if behaviour.counterflow:
             stream = self._waypoints.stream(walkers.goal)
-            facing = behaviour.counterflow.review(walkers, neighbours, stream)
+            facing = behaviour.counterflow.review(walkers, neighbours, stream, self._steering.merge_soon)
             if self._giving_way.review(walkers, neighbours, stream, facing, sides.gap_m.sum(axis=0)):
                 sides = walls.either_side(walkers.heading)
+        behaviour.headway.feel_density(on_routes, neighbours.density[: len(on_routes)])
         if self._reviews % REVIEWS_BETWEEN_DOUBTS == 0:
-            walkers.halted[deadlocked(walkers.halted, walkers.is_held, neighbours)] = 0
+            rows = deadlocked(walkers.halted, walkers.is_held, neighbours)
+            walkers.halted[rows] = walkers.hemmed_in[rows] = 0
         self._plans = Plans(behaviour, self._pace, threads, neighbours, self._walls)
         self._plans.make(walkers, wall, sides)
         behaviour.headway.review(on_routes, self._plans.aimed[:, : len(on_routes)], self._pace.review_s)

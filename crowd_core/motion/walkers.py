@@ -23,6 +23,8 @@ class Walkers(Course):
     to_group: Array  # (2, n), for a model that draws groups together
     crowding: Array  # from 0 (alone) to 1, at the last review
     halted: Array  # from 0 (walking) to 1 (has stood for a second or so)
+    hemmed_in: Array  # from 0 to 1 (creeping along in a denser crowd than they accept)
+    accepted_density: Array  # persons/m²; 0 until their first review
     veer: Array  # the tangent of a turn to the left, away from oncoming people
     walked_m: Array
     is_out: Array  # counted at an exit, or caught; gone at the next review

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, clamped, cross, dot, gathered, left_of, norm, unit, where_true
+from ..arrays import Array, clamped, cross, distinct_rows, dot, gathered, left_of, norm, unit, where_true
 from ..body import SIGHT_CLEARANCE_M
 from .router import Router
 
@@ -24,6 +24,7 @@ BRAKING_M, BRAKING_S = 1.7, 1.0  # from how far before a turn, and how gently
 OVERRUN_M = 0.3  # past a right angle
 ARRIVAL_S = 0.5
 ARRIVAL_MPS = 0.3
+MERGED_AFTER_M, MERGED_APART_M = 12.0, 6.0
 
 
 @dataclass
@@ -85,6 +86,22 @@ class Steering:
         self._choose_anew(course, np.union1d(astray, overshot) if len(overshot) else astray, crowding)
         self._aim(course, crowding)
         course.pace_mps[overshot] = ARRIVAL_MPS
+
+    def merge_soon(self, goal: Array, other_goal: Array) -> Array:
+        """For pairs of goals: whether their paths lead to one place a little further on."""
+        waypoints = self._waypoints
+        goals, which = distinct_rows(np.append(goal, other_goal), waypoints.count)
+        further = waypoints.further_on(goals, MERGED_AFTER_M)
+        own, other = further[which].reshape(2, -1)
+        own_xy, other_xy = gathered(waypoints.atlas_xy, own), gathered(waypoints.atlas_xy, other)
+        # Two paths that end near each other may still run against each other.
+        merge = (norm(own_xy - other_xy) < MERGED_APART_M) & (
+            (waypoints.destination[own] == waypoints.destination[other])
+            | (waypoints.onward[own] != own) & (waypoints.onward[other] != other)
+        )
+        if len(rows := where_true(merge)):  # and so may two at a hairpin bend
+            merge[rows] = self._walkable.walls.is_clear(own_xy[:, rows], other_xy[:, rows], SIGHT_CLEARANCE_M)
+        return np.asarray(merge)
 
     def _overshot(self, course: Course, crowding: Array) -> Array:
         """With room to walk, one can pass a vertex between two reviews, never see the next, and swing to and fro."""

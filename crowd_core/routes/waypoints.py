@@ -44,6 +44,14 @@ class Waypoints:
         """A number for each goal. The paths of one stream merge, and never run against each other."""
         return np.asarray((self.destination[goal].astype(int) << 32) + self.field[goal])
 
+    def further_on(self, goal: Array, distance_m: float) -> Array:
+        """The first waypoint that lies so far along the path from each, or else its last."""
+        further, rows = goal.copy(), np.arange(len(goal))
+        while len(rows):
+            further[rows] = at = self.onward[further[rows]]
+            rows = rows[(self.remaining_m[goal[rows]] - self.remaining_m[at] < distance_m) & (self.onward[at] != at)]
+        return further
+
     def on_paths_from(self, goals: Array) -> Array:
         """Whether each waypoint lies on the path from any of these."""
         return on_paths(self.onward[: self.count], goals)

@@ -157,6 +157,8 @@ class Roster:
             top_speed_mps=speed_mps * np.float32(self._study.settings.bodies.top_speed_ratio),
             crowding=np.ones_like(speed_mps),
             halted=np.zeros_like(speed_mps),
+            hemmed_in=np.zeros_like(speed_mps),
+            accepted_density=np.zeros_like(speed_mps),
             veer=np.zeros_like(speed_mps),
             walked_m=np.zeros_like(speed_mps),
             is_out=np.zeros(len(people), bool),
