@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, norm, where_true
+from ..arrays import Array, dot, norm, where_true
 from ..body import SIGHT_CLEARANCE_M
 from ..city.walkable import Walkable
 from ..region import Sieve
@@ -14,6 +14,8 @@ from .steering import Course
 from .waypoints import Waypoints
 
 FREE_SPOT_M = 0.34  # from everyone on the other level
+SURROUNDED_COUNT, SURROUNDED_M = 3, 0.6
+SAME_WAY_COS = 0.5
 ONE_SPOT_M = 0.01  # two who are so close have no direction to each other
 
 
@@ -44,7 +46,11 @@ def change_levels(course: Course, count: int, walkable: Walkable, waypoints: Way
     others = where_true(Sieve(course.xy[:, rows]).may_hold(course.xy))
     present = cKDTree(walkable.atlas_xy(course.xy[:, others], course.sheet[others]).T)
     arriving = cKDTree(there.T)
-    in_way = arriving.sparse_distance_matrix(present, FREE_SPOT_M, output_type="ndarray")
+    near = arriving.sparse_distance_matrix(present, SURROUNDED_M, output_type="ndarray")
+    in_way = near[near["v"] <= FREE_SPOT_M]
+    # Nor does one step into the midst of those who have gone before.
+    went_before = course.landing[others[near["j"]]] == course.landing[rows[near["i"]]]
+    goes &= np.bincount(near["i"], went_before, len(rows)) < SURROUNDED_COUNT
     first, second = arriving.query_pairs(FREE_SPOT_M, output_type="ndarray").T
     goes[second[course.sheet[rows[first]] != course.sheet[rows[second]]]] = False
     # Someone who leaves at the same moment is not in the way, or two going opposite ways would wait for each other.
@@ -69,4 +75,7 @@ def pairs_on_landings(course: Course, walkable: Walkable, within_m: float) -> tu
     first, second = course.landing[pairs] % (len(walkable.landings) // 2)  # each is listed from either side
     distance_m = norm(course.xy[:, pairs[0]] - course.xy[:, pairs[1]])
     shares = (first == second) & np.not_equal(*course.sheet[pairs]) & (distance_m > ONE_SPOT_M)
+    # In a square, people come to a tunnel's mouth from all sides. Those who are in it pass under the ones who are not.
+    heading = course.heading[:, pairs]
+    shares &= np.not_equal(*course.landing[pairs]) | (dot(heading[:, 0], heading[:, 1]) > SAME_WAY_COS)
     return pairs[:, shares], distance_m[shares]
