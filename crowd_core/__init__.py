@@ -22,6 +22,7 @@ from .measures.design_flow import clearance_at_design_flow
 from .measures.exit_loads import exit_loads
 from .measures.headline import headline
 from .measures.lone_walks import Walk
+from .measures.server_loads import gate_loads, stop_loads
 from .measures.target import against_target
 from .measures.tracks import Tracks
 from .measures.walking_times import WalkingTimes
@@ -91,6 +92,7 @@ __all__ = [
     "crush_risk",
     "evacuate",
     "exit_loads",
+    "gate_loads",
     "generate_buildings",
     "headline",
     "place_exits",
@@ -99,4 +101,5 @@ __all__ = [
     "reconstruct_roads",
     "run_ensemble",
     "sample_town",
+    "stop_loads",
 ]

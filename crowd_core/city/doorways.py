@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -18,7 +19,20 @@ from .walkable import Walkable
 SAME_DOORWAY_M = 0.5
 LEAST_SHARED_M = 0.1
 LEAST_REST_M = 2 * STANDING_CLEARANCE_M
-NO_LIMITS = (0, np.inf, np.inf, np.inf)
+NO_SHARE = -1.0
+
+
+class Limits(NamedTuple):
+    open_s: float = 0
+    close_s: float = np.inf
+    capacity: float = np.inf
+    max_flow_per_s: float = np.inf
+    batch: float = np.inf
+    every_s: float = 0
+    share: float = NO_SHARE
+
+
+NO_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
@@ -27,8 +41,9 @@ class Exit:
     width_m: float
     name: str = ""
     refuge: Shape | None = None
-    limits: tuple[float, ...] = NO_LIMITS  # the times of opening and closing, then capacity and flow
+    limits: Limits = NO_LIMITS
     is_drawn: bool = False
+    former_names: tuple[str, ...] = ()  # of those that are now part of it
 
 
 def one_to_a_doorway(walkable: Walkable, exits: list[Exit], feedback: Feedback) -> list[Exit | None]:
@@ -48,10 +63,11 @@ def one_to_a_doorway(walkable: Walkable, exits: list[Exit], feedback: Feedback) 
         elif second.is_drawn:
             raise InputError(
                 f"The exits '{first.name}' and '{second.name}' lie in one doorway and are open together, but their "
-                "times, 'capacity' or 'max_flow' differ. Delete one, or move them apart."
+                "times, 'capacity', 'max_flow', 'batch' or 'share' differ. Delete one, or move them apart."
             )
         else:  # the drawn one's limits hold for that part of the zone's edge
             kept[later] = _rest(second, first)
+            kept[earlier] = first if kept[later] else _taking_in(first, second)
         twice += [(first.name, second.name)] * second.is_drawn
     if twice:
         feedback.warn(
@@ -62,7 +78,7 @@ def one_to_a_doorway(walkable: Walkable, exits: list[Exit], feedback: Feedback) 
 
 
 def _share_a_doorway(walkable: Walkable, first: Exit, second: Exit) -> bool:
-    if min(first.limits[1], second.limits[1]) <= max(first.limits[0], second.limits[0]):
+    if min(first.limits.close_s, second.limits.close_s) <= max(first.limits.open_s, second.limits.open_s):
         return False
     shared = multiline(shapely.intersection(second.line, _doorway(first)))
     if shared.length < LEAST_SHARED_M:
@@ -81,7 +97,11 @@ def _joined(first: Exit, second: Exit) -> Exit:
     else:
         line, width_m = longer.line, longer.width_m if _rest(longer, shorter) else min(first.width_m, second.width_m)
     refuge = shapely.union_all([first.refuge, second.refuge]) or None
-    return replace(first, line=line, width_m=width_m, refuge=refuge)
+    return _taking_in(replace(first, line=line, width_m=width_m, refuge=refuge), second)
+
+
+def _taking_in(exit: Exit, other: Exit) -> Exit:
+    return replace(exit, former_names=(*exit.former_names, other.name, *other.former_names))
 
 
 def _rest(exit: Exit, other: Exit) -> Exit | None:

@@ -9,12 +9,14 @@ import shapely
 from scipy.spatial import cKDTree
 
 from ..arrays import Array
+from ..city.transects import Transects
 from ..city.walkable import Walkable
 from ..city.walls import Walls
 from ..region import Sieve
 from ..shapes import Shape, points, segments, straight_lines
 
 PIECE_M = 3.0
+STEP_BACK_M = 0.5  # that one may take in a one-way street
 
 
 class Barrier:
@@ -62,10 +64,11 @@ class Barrier:
 
 @dataclass(frozen=True)
 class Sight:
-    """The scene's walls and the barriers that now stand."""
+    """The scene's walls and the barriers and one-way streets that now stand."""
 
     walls: Walls
     barriers: tuple[Barrier, ...] = ()
+    one_ways: Transects | None = None  # which may be crossed only towards their left
 
     def is_clear(self, start: Array, end: Array, clearance_m: float) -> Array:
         return np.asarray(self.walls.is_clear(start, end, clearance_m) & self.is_unbarred(start, end, clearance_m))
@@ -74,4 +77,7 @@ class Sight:
         is_clear = np.ones(start.shape[1], bool)
         for barrier in self.barriers:
             is_clear &= barrier.is_clear(start, end, clearance_m)
+        if self.one_ways:
+            leg, transect, sign = self.one_ways.crossed_by(start, end)
+            is_clear[leg[(sign < 0) & (self.one_ways.distances_m(transect, start[:, leg]) > STEP_BACK_M)]] = False
         return is_clear

@@ -10,8 +10,8 @@ import shapely
 from ..arrays import Array
 from ..body import STANDING_CLEARANCE_M
 from ..city import tags
-from ..city.exits import SNAP_M, gate_across
 from ..city.scene import obstacle_polygons
+from ..city.thresholds import SNAP_M, gate_across
 from ..city.times import time_spans_s
 from ..city.walkable import Walkable, standing_room
 from ..city.widths import widths_on_scene_m
@@ -57,6 +57,11 @@ class Closures:
     def closed_within(self, start_s: float, end_s: float) -> Array:
         return np.asarray((self.from_s < end_s) & (self.to_s > start_s))
 
+    def with_others(self, shapes: Array, from_s: Array, to_s: Array) -> Closures:
+        return Closures(
+            self.walkable, np.append(self.shapes, shapes), np.append(self.from_s, from_s), np.append(self.to_s, to_s)
+        )
+
     def barrier(self, is_closed: Array) -> Barrier:
         ground = _with_strips(self.walkable, polygon_union(self.shapes[is_closed]), SLIVER_M)
         return Barrier(self.walkable, rings(ground), ground)
@@ -92,7 +97,7 @@ def place_closures(walkable: Walkable, layer: Features | None, feedback: Feedbac
             f"Nothing is closed by {counted(len(idle), 'closure')} on no walkable area of its level. "
             f"The first: {drawn.label(idle[0], 'Closure')}."
         )
-    if len(leaky := np.setdiff1d(rows[is_fence[rows]], rows[_divide(walkable, shapes, is_fence[rows], feedback)])):
+    if len(leaky := np.setdiff1d(rows[is_fence[rows]], rows[divide(walkable, shapes, is_fence[rows], feedback)])):
         feedback.warn(
             f"People can walk round {counted(len(leaky), 'closure that does', 'closures that do')} not reach "
             "from wall to wall. "
@@ -143,7 +148,7 @@ def _with_strips(walkable: Walkable, closed: Shape, narrower_m: float) -> Shape:
     return polygon_union(np.append(strips, closed))
 
 
-def _divide(walkable: Walkable, shapes: Array, is_wanted: Array, feedback: Feedback) -> Array:
+def divide(walkable: Walkable, shapes: Array, is_wanted: Array, feedback: Feedback) -> Array:
     """Which of the wanted closures part the ground next to them, with the help of the others."""
     closed, divides = polygon_union(shapes), np.zeros(len(shapes), bool)
     for row in np.flatnonzero(is_wanted):

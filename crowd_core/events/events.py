@@ -16,6 +16,9 @@ class Events:
     hazard: Raster | None = None  # arrival times in seconds
     hazard_areas: Features | None = None  # with `arrival_s` and `level`
     terrain: Raster | None = None  # heights in metres
+    stops: Features | None = None  # that people go `via`
+    gates: Features | None = None
+    one_ways: Features | None = None
 
 
 NO_EVENTS = Events()

@@ -56,11 +56,13 @@ def against_target(result: Result, time_s: float) -> Target:
     network = _networks(result)
     paths = result.routes.paths
     routed_to = result.study.site.destinations.of_target[paths.vertex[paths.is_root]]
-    used = np.append(routed_to, result.exit[result.exit >= 0])
+    used = np.append(routed_to[routed_to < len(exits.names)], result.exit[result.exit >= 0])
     flow_per_s = design_flow_per_s(walkable, result.settings, exits.lines, exits.width_m)
     until_s = np.minimum(np.minimum(exits.close_s, result.study.site.exit_reached_s), time_s)
     open_s = np.maximum(until_s - np.maximum(exits.open_s, result.crowd.delay_s.mean()), 0)
     passed = np.minimum(np.minimum(flow_per_s, exits.max_flow_per_s) * open_s, exits.capacity)
+    rows = np.flatnonzero(np.isfinite(exits.batch))
+    passed[rows] = np.minimum(passed[rows], exits.batch[rows] * (open_s[rows] // exits.every_s[rows]))
 
     rows = np.flatnonzero(np.isin(network, network[used]))
     rows = rows[np.lexsort((-exits.width_m[rows], -passed[rows], network[rows]))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array, dot, norm, ragged_range, side_by_side
+from ..arrays import Array, dot, norm, ragged_range
 from ..body import BODY_RADIUS_M, LEAST_WALL_DISTANCE_M, SIGHT_CLEARANCE_M
 from ..city.walkable import Walkable
 from ..events.barriers import Barrier
@@ -42,8 +42,7 @@ class BarrierWalls:
                 is_free = walkers.is_leaving[near.walker]
             is_on_line = np.isin(near.walker, near.walker[gap_m <= ON_THE_LINE_M])
             parts.append(near.take(np.flatnonzero(~is_free & ~is_on_line)))
-        both = side_by_side(parts)
-        return both.take(np.argsort(both.walker, kind="stable"))
+        return NearSegments.joined(parts)
 
     def _note_leavers(self, closed: Barrier, at_edge: Array, walkers: Walkers) -> None:
         """One has left closed ground only when the goal is in reach without it: not in a dead end beside it."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, from_segment, gathered, norm, ragged_range, run_starts, slices, where_true
+from ..arrays import Array, from_segment, gathered, norm, ragged_range, run_starts, side_by_side, slices, where_true
 from ..city.walkable import Walkable
 
 TILE_BITS = 4  # cells are 1 m square, and only the 16 m tiles that hold something take memory
@@ -22,6 +22,11 @@ class NearSegments:
     segment: Array
     start: Array
     span: Array
+
+    @classmethod
+    def joined(cls, parts: list[NearSegments]) -> NearSegments:
+        both = side_by_side(parts)
+        return both.take(np.argsort(both.walker, kind="stable"))
 
     def offsets(self, xy: Array) -> Array:
         """From each pair's segment to its walker, (2, pairs)."""

@@ -23,7 +23,7 @@ from .model import Moment
 from .neighbours import Neighbours, search_neighbours
 from .pace import Pace
 from .plans import Plans
-from .segment_grid import SegmentGrid
+from .segment_grid import NearSegments, SegmentGrid
 from .walkers import Walkers
 from .walls import SQUEEZING_PASSES_M, NearestWall, WallContacts
 
@@ -64,16 +64,18 @@ class Motion:
         """Due when closures begin or end. Who is on closed ground is found out afresh at the next review."""
         walkers.is_leaving[:] = False
 
+    def change_levels(self, walkers: Walkers, on_routes: Walkers) -> None:
+        """Due before a review. `on_routes` are the first of the walkers, without the bystanders."""
+        change_levels(walkers, len(on_routes), self._graph.walkable, self._waypoints)
+
     @contextmanager
-    def review(self, walkers: Walkers, on_routes: Walkers) -> Iterator[None]:
+    def review(self, walkers: Walkers, on_routes: Walkers, shut_gates: NearSegments | None) -> Iterator[None]:
         """Look round, take one's bearings and make a plan. Due every `review_s`, and when the walkers' rows change.
 
-        `on_routes` are the first of the walkers, without the bystanders.
         The caller's own work on the new bearings goes inside, where it runs beside the search for neighbours.
         """
         self._reviews += 1
         walkable, behaviour, threads = self._graph.walkable, self._behaviour, self._threads
-        change_levels(walkers, len(on_routes), walkable, self._waypoints)
         atlas_xy, bodies = walkable.atlas_xy(walkers.xy, walkers.sheet), behaviour.bodies
         searched = search_neighbours(atlas_xy, bodies.neighbour_count, bodies.neighbour_range_m, threads)
 
@@ -81,6 +83,8 @@ class Motion:
         self._walls = self._wall_grid.near(walkers.xy, walkers.sheet, reach_m)
         if barriers := self._steering.router.conditions.sight.barriers:
             self._walls = self._barrier_walls.added_to(self._walls, barriers, walkers, reach_m)
+        if shut_gates:
+            self._walls = NearSegments.joined([self._walls, shut_gates])
         walls = WallContacts(self._walls, walkers.xy)
         wall = walls.nearest()
         self._steering.steer(on_routes, on_routes.crowding, self._blocked(walkers, wall)[: len(on_routes)])

@@ -202,7 +202,8 @@ def _stayers(people: Features, group: Array, default_share: float, seed: int) ->
 
 
 def _assigned_exits(people: Features, group: Array, exits: Exits) -> Array:
-    own = people.choices("exit", [name.lower() for name in exits.names])
+    rows = exits.rows_by_name
+    own = np.array([*rows.values(), -1])[people.choices("exit", list(rows))]
     shared = highest_in_group(own, group)
     for row in np.flatnonzero((own >= 0) & (own != shared))[:1]:
         raise InputError(

@@ -40,7 +40,7 @@ def gather_round_points(walkable: Walkable, crowd: Crowd, exits: Exits, closed: 
     point, rank = _ranks_at_points(crowd, rows)
     if not rank.any():
         return crowd
-    must_leave = ~_is_safe(exits, crowd.asked_xy[:, rows])
+    must_leave = ~_is_safe(exits, crowd.asked_xy[:, rows]) | crowd.people.is_filled("via")[rows]
     present_xy = crowd.xy[:, rows[rank == 0]]
     rows, point, rank = (values[must_leave & (rank > 0)] for values in (rows, point, rank))
     _, first, point = np.unique(point, return_index=True, return_inverse=True)

@@ -20,6 +20,7 @@ class Stream(IntEnum):
     STAYING = 8
     DOORS = 9
     DETOURS = 10
+    SHARES = 11
     APPEARING = 20
 
 

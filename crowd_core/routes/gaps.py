@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from ..arrays import Array, cross, from_segment, norm, ragged_range, slices
+from ..city.transects import Transects
 from ..city.walkable import Walkable
 from ..city.walls import Walls
 from ..feedback import Feedback
@@ -18,16 +19,7 @@ HEAD_ON_SINE = 0.3
 CORNERS_AT_ONCE = 8_192
 
 
-class Gaps:
-    """In the atlas."""
-
-    def __init__(self, start: Array, end: Array) -> None:
-        self.start = start
-        self.end = end
-        self.width_m = norm(end - start)
-        self.lines = straight_lines(start, end)
-        self._tree = shapely.STRtree(self.lines)
-
+class Gaps(Transects):
     def and_beside(self, walkable: Walkable, polygons: Array, feedback: Feedback) -> Gaps:
         """These, and the gaps that some polygons in the atlas leave: to the walls, and between each other."""
         if not len(polygons):
@@ -39,23 +31,6 @@ class Gaps:
         pairs = [(own_corners, walls), (own_corners, outlines), (near_corners, outlines)]
         found = [_from_corners(walkable, corners, across, feedback) for corners, across in pairs]
         return Gaps(*np.concatenate([[self.start, self.end], *found], axis=-1))
-
-    def crossed_by(self, start: Array, end: Array) -> tuple[Array, Array, Array]:
-        """Each crossing of a gap by one of these legs: the leg, the gap, and +1 for one way or -1 for the other."""
-        leg, gap = self._tree.query(straight_lines(start, end))
-        sign = self.crossing_signs(gap, start[:, leg], end[:, leg])
-        return leg[sign != 0], gap[sign != 0], sign[sign != 0]
-
-    def crossing_signs(self, gap: Array, start: Array, end: Array) -> Array:
-        """For pairs of a gap and a leg: 0 unless the leg crosses it."""
-        origin = self.start[:, gap]
-        span = self.end[:, gap] - origin
-        sign = (cross(span, end - origin) > 0).astype(int) - (cross(span, start - origin) > 0)
-        return np.asarray(sign * (cross(end - start, origin - start) * cross(end - start, origin + span - start) < 0))
-
-    def distances_m(self, gap: Array, xy: Array) -> Array:
-        origin = self.start[:, gap]
-        return norm(from_segment(xy - origin, self.end[:, gap] - origin))
 
 
 def find_gaps(walkable: Walkable, feedback: Feedback) -> Gaps:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import cKDTree
 
 from ..arrays import Array, ragged_range
@@ -77,6 +77,10 @@ class Graph:
         first = self._matrix.indptr
         row, rank = ragged_range(first[vertex + 1] - first[vertex])
         return row, first[vertex[row]] + rank
+
+    def networks(self) -> Array:
+        """For each vertex, a number that it shares with all that it is joined to."""
+        return np.asarray(connected_components(self._matrix, directed=False)[1])
 
     def search(self, targets: Array, extra_s: Array, among: Array | None = None) -> tuple[Array, Array, Array, Array]:
         """Each vertex that has a way to one of these targets, its cost, its next vertex, and that target.

@@ -1,4 +1,4 @@
-"""What closures, a hazard and shut destinations do to the edges of the graph."""
+"""What closures, a hazard, one-way streets and shut destinations do to the edges of the graph."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ from scipy.spatial import cKDTree
 
 from ..arrays import Array
 from ..body import EDGE_CLEARANCE_M
+from ..city.transects import Transects
 from ..events.barriers import Barrier, Sight
 from ..events.closures import SLIVER_M, Closures
 from ..events.hazard import Hazard
+from ..events.one_ways import OneWays
 from ..shapes import straight_lines
 from .graph import Conditions, Graph
 from .topology import EDGE_RADIUS_M, Topology
@@ -32,7 +34,7 @@ def round_closures(topology: Topology, closures: Closures) -> Topology:
 
 
 class Obstructions:
-    """Nothing is closed until `close` or `spread` says so."""
+    """Nothing is closed until `close`, `spread` or `direct` says so."""
 
     def __init__(self, graph: Graph, closures: Closures, hazard: Hazard | None) -> None:
         self._graph, self._closures, self._hazard = graph, closures, hazard
@@ -41,6 +43,9 @@ class Obstructions:
         self._opens_s = np.zeros(len(graph.walk_s))
         self._on_closed_s = np.zeros(len(graph.walk_s))
         self._is_covered = np.zeros(len(graph.walk_s), bool)
+        self._one_ways: Transects | None = None
+        self._against: tuple[Array, Array] | None = None  # edges, and the one-way that each runs against
+        self._one_way_until_s: Array | float = 0.0
 
     def close(self, is_closed: Array) -> None:
         """These closures, and no others."""
@@ -65,14 +70,23 @@ class Obstructions:
             self._is_covered |= (self._reached_s <= t_s)[self._graph.edges].any(axis=0)
             self._is_covered[self._barred_by(front)] = True
 
+    def direct(self, one_ways: OneWays, holds: Array) -> None:
+        """These of the one-way streets, and no others."""
+        graph = self._graph
+        self._against = self._against or one_ways.barred_edges(graph.walkable, graph.xy, graph.edges, graph.reach_m)
+        edge, way = self._against
+        self._one_way_until_s = np.zeros(len(graph.walk_s))
+        np.maximum.at(self._one_way_until_s, edge, np.where(holds, one_ways.to_s, 0)[way])
+        self._one_ways = one_ways.transects_of(holds)
+
     def conditions(self, target_opens_s: Array) -> Conditions:
         """`target_opens_s` is 0 for a target that is open, and infinite for one that never will be."""
         graph = self._graph
-        opens_s = np.where(self._is_covered, np.inf, self._opens_s)
+        opens_s = np.where(self._is_covered, np.inf, np.maximum(self._opens_s, self._one_way_until_s))
         opens_s[graph.arrival_edges] = np.maximum(opens_s[graph.arrival_edges], target_opens_s)
         extra_s = self._on_closed_s + np.where(opens_s > 0, WAIT_S + opens_s, 0)
         standing = tuple(barrier for barrier in self._barriers.values() if len(barrier.walls.tree))
-        return Conditions(Sight(graph.walkable.walls, standing), extra_s, opens_s)
+        return Conditions(Sight(graph.walkable.walls, standing, self._one_ways), extra_s, opens_s)
 
     def _barred_by(self, barrier: Barrier) -> Array:
         graph = self._graph

@@ -14,6 +14,7 @@ from ..body import BODY_RADIUS_M
 from ..motion.pace import LONGEST_MOVE_M, Pace
 from ..motion.segment_grid import SegmentGrid
 from ..motion.walkers import Walkers
+from .batches import Batches
 from .roster import Roster
 from .servers import Servers
 from .shelters import Shelters
@@ -29,6 +30,7 @@ class AtExits:
     passing: Array
     exit: Array  # of each who is passing
     queueing: Array
+    awaits_batch: bool = False
 
 
 NOBODY = AtExits(*np.empty((3, 0), int))
@@ -49,6 +51,8 @@ class Arrivals:
         )
         has_groups_to_shelter = np.isfinite(exits.capacity).any() and (study.crowd.group >= 0).any()
         self._shelters = Shelters(exits.capacity - taken, study.crowd.group, roster) if has_groups_to_shelter else None
+        self._every_s = exits.every_s
+        self._batches = Batches(exits) if exits.every_s.any() else None
         self._refused: list[Array] = []
 
     def refused(self) -> Array:
@@ -63,6 +67,8 @@ class Arrivals:
         is_own = exit == destination[near.walker]
         is_open = self.exits.opens_s(t_s)[exit] == 0
         self._near = near.take(np.flatnonzero(is_own | (is_open & ~walkers.is_bound[near.walker])))
+        if self._batches:
+            self._batches.note_people_at(exit[is_own], t_s)
 
     def serve(self, walkers: Walkers, t_s: float) -> AtExits:
         """Due after each step. Those who have been held at a threshold come first."""
@@ -83,5 +89,9 @@ class Arrivals:
             is_refused[is_open] = ~self._shelters.admit(walkers.person[rows[is_open]], exit[is_open])
             self._refused.append(np.stack([walkers.person[rows], exit])[:, is_refused])
             rows, exit = rows[~is_refused], exit[~is_refused]
-        passes = self.exits.serve(exit, t_s)
-        return AtExits(rows[passes], exit[passes], rows[~passes])
+        if not self._batches:
+            passes = self.exits.serve(exit, t_s)
+            return AtExits(rows[passes], exit[passes], rows[~passes])
+        passes = self.exits.serve(exit, t_s, self._batches.room(t_s))
+        self._batches.board(exit[passes])
+        return AtExits(rows[passes], exit[passes], rows[~passes], bool(self._every_s[exit].any()))

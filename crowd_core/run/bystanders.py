@@ -1,4 +1,4 @@
-"""Those who stand on the scene until they set off. They cost a step nothing, unless somebody comes near."""
+"""Those who stand on the scene, at their start or a stop. They cost a step nothing, unless somebody comes near."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, cross, dot, left_of, norm, unit, where_true
+from ..arrays import Array, cross, dot, left_of, norm, side_by_side, unit, where_true
 from ..city.walkable import Walkable
 from ..motion.walkers import Walkers
 from ..region import Sieve
@@ -15,6 +15,7 @@ from ..region import Sieve
 MAKING_WAY_M = 1.2  # from someone who wants to pass
 PATH_HALF_WIDTH_M = 0.6
 ASIDE_MPS = 0.5
+ARRIVAL_S = 0.7  # in which one would reach one's place at the present pace
 BYSTANDER_HALTED = 0.2  # one passes them closely, and does not queue behind them
 FARTHEST_ASIDE_M = 1.5  # from their own place, or a stream would carry them off
 
@@ -45,8 +46,8 @@ class Stirred(Standing):
     """The bystanders who have a passer near them."""
 
     velocity: Array
-    aside: Array  # (2, n): the direction in which each makes way, or zero
-    may_move: Array
+    aside: Array  # (2, n): the direction in which each makes way or goes to their place, or zero
+    pace_mps: Array  # 0 for one who may not move
 
 
 class Bystanders:
@@ -57,13 +58,28 @@ class Bystanders:
         self._sheet = walkable.sheet_of(start_xy)
         self._velocity = np.zeros_like(self._xy)
         self._start_xy = start_xy
+        self._own_xy = self._xy.copy()  # the place from which one makes way
         self._has_moved = np.zeros(len(self._sheet), bool)
         self.is_standing = np.zeros(len(self._sheet), bool)
         self.people = np.empty(0, int)
+        self.moving = np.empty(0, int)  # the people who are on the way to their places at a stop
+        self._aim_xy = np.empty((2, 0))
 
     def add(self, people: Array) -> None:
         self.is_standing[people] = True
         self.people = np.append(self.people, people)
+
+    def take_over(self, walkers: Walkers) -> None:
+        self.add(walkers.person)
+        self.note_places(walkers)
+        self._has_moved[walkers.person] = True
+        self._sheet[walkers.person] = walkers.sheet
+        self._own_xy[:, walkers.person] = walkers.xy
+
+    def send(self, people: Array, atlas_xy: Array) -> None:
+        """These, and no others, head for these places until the next review."""
+        self._own_xy[:, self.moving] = self._xy[:, self.moving]
+        self.moving, self._aim_xy = people, self._walkable.local_xy(atlas_xy)
 
     def remove(self, people: Array) -> None:
         if self.is_standing[people].any():
@@ -86,6 +102,8 @@ class Bystanders:
 
     def stirred_by(self, passers: Passers, range_m: float) -> Stirred:
         """On any level, as a passer may be about to change to theirs."""
+        moving, to_aim = self.moving, self._aim_xy - self._xy[:, self.moving]
+        passers = side_by_side([Passers(self._xy[:, moving], self._sheet[moving], unit(to_aim)), passers])
         people = self.people[Sieve(passers.xy / range_m).may_hold(self._xy.take(self.people, 1) / range_m)]
         tree = cKDTree(passers.xy.T, balanced_tree=False, compact_nodes=False)
         distance_m, nearest = tree.query(self._xy.take(people, 1).T, distance_upper_bound=range_m)
@@ -99,9 +117,14 @@ class Bystanders:
         # Someone who stands on the very spot of a newcomer has to choose a direction.
         away = unit(offset + np.array([[1e-3], [0]]))
         aside = np.where(heading.any(axis=0), left_of(heading) * np.where(left_m < 0, -1, 1), away) * is_in_path
-        from_start = xy - self._walkable.local_xy(self._start_xy[:, people])
+        from_start = xy - self._own_xy[:, people]
         may_move &= (norm(from_start) < FARTHEST_ASIDE_M) | (dot(aside, from_start) < 0)
-        return Stirred(people, xy, sheet, self._velocity.take(people, 1) * may_move, aside.astype(np.float32), may_move)
+        pace_mps = ASIDE_MPS * may_move
+        rows = np.flatnonzero(nearest < len(moving))
+        rows = rows[moving[nearest[rows]] == people[rows]]  # the nearest passer is oneself
+        aside[:, rows], pace_mps[rows] = heading[:, rows], norm(to_aim)[nearest[rows]] / ARRIVAL_S
+        velocity = self._velocity.take(people, 1) * (pace_mps > 0)
+        return Stirred(people, xy, sheet, velocity, aside.astype(np.float32), pace_mps)
 
     def note_places(self, stirred: Walkers) -> None:
         self._has_moved[stirred.person] |= stirred.walked_m > 0

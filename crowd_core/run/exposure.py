@@ -35,17 +35,35 @@ class Exposure:
         is_standing = self._roster.bystanders.is_standing[people]
         return people, np.where(is_standing, round(t_s, 3), self._study.off_scene_reached_s[people])
 
+    def reached_at_stops(self, t_s: float) -> tuple[Array, Array]:
+        people, reached_s = self._guests_reached_s()
+        people = people[reached_s <= t_s + EPSILON_S]
+        return people, np.full(len(people), round(t_s, 3))
+
     def next_s(self) -> float:
-        """When it next reaches the start of someone, or infinity."""
-        return float(self._in_turn_s[self._reached_count :][:1].min(initial=np.inf))
+        """When it next reaches someone at their start or a stop, or infinity."""
+        return float(
+            np.append(self._in_turn_s[self._reached_count :][:1], self._guests_reached_s()[1]).min(initial=np.inf)
+        )
 
     def reached_afterwards(self) -> tuple[Array, Array]:
         """Those who stayed or have no way out are still there when it comes, though the run has ended."""
         reached_s = self._study.off_scene_reached_s.copy()
         reached_s[self._roster.walkers.person] = self._walkers_reached_s(np.inf)
+        guests, guests_s = self._guests_reached_s()
+        reached_s[guests] = guests_s
         remains = np.isin(self._roster.state, [State.STAYING, State.CUT_OFF, State.STRANDED])
         people = np.flatnonzero(remains & np.isfinite(reached_s) & (reached_s <= self._study.settings.limit_s))
         return people, reached_s[people]
+
+    def _guests_reached_s(self) -> tuple[Array, Array]:
+        """The bystanders who have left their start, and when it comes to where they stand."""
+        walkable, bystanders = self._study.site.walkable, self._roster.bystanders
+        people = bystanders.people[~np.isin(self._roster.state[bystanders.people], AT_THE_START)]
+        if not len(people):
+            return people, np.empty(0)
+        xy = bystanders.atlas_xy(people)
+        return people, self._hazard.world_arrival_s(walkable.world_xy(xy), walkable.levels[walkable.sheet_of(xy)])
 
     def _walkers_reached_s(self, by_s: float) -> Array:
         walkable, walkers = self._study.site.walkable, self._roster.walkers

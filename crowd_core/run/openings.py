@@ -1,4 +1,4 @@
-"""The openings at which a crowd may have to queue: the gaps between walls, and the exits."""
+"""The openings at which a crowd may have to queue: the gaps between walls, the gates, the exits and the stops."""
 
 from __future__ import annotations
 
@@ -41,21 +41,26 @@ class Passages:
 
 
 class Openings:
-    """The gaps are numbered first, and then the exits."""
+    """The gaps are numbered first, with the gates' leaves as their last; and then the destinations."""
 
     def __init__(self, study: Study, feedback: Feedback) -> None:
         self._site = site = study.site
         timed = site.closures.shapes[~site.closures.is_lasting]
-        self._gaps = gaps = site.gaps(feedback).and_beside(site.walkable, timed, feedback)
+        gaps, gates = site.gaps(feedback).and_beside(site.walkable, timed, feedback), site.gates
+        width_m = np.append(gaps.width_m, gates.width_m[gates.leaf_gate])
+        most_per_s = np.append(np.full(len(gaps.lines), np.inf), gates.max_flow_per_s[gates.leaf_gate])
+        if len(gates):
+            gaps = Gaps(np.hstack([gaps.start, gates.leaves.start]), np.hstack([gaps.end, gates.leaves.end]))
+        self._gaps = gaps
         self._first_exit = len(gaps.lines)
         middles = (gaps.start + gaps.end) / 2
         share = np.where(site.walkable.steps.climb(middles, middles) != 0, STEPS_SHARE, 1)
-        gap_flow_per_s = share * EXPECTED_FLOW_PER_M_S * (gaps.width_m - UNUSED_WIDTH_M)
+        gap_flow_per_s = np.minimum(share * EXPECTED_FLOW_PER_M_S * (width_m - UNUSED_WIDTH_M), most_per_s)
         exit_flow_per_s = np.minimum(
             EXPECTED_FLOW_PER_M_S * (site.exits.width_m - UNUSED_WIDTH_M),
-            site.exits.flow_per_s(study.settings.exit_flow_per_m_s),
+            np.minimum(site.exits.flow_per_s(study.settings.exit_flow_per_m_s), site.exits.sustained_flow_per_s),
         )
-        self.flow_per_s = np.append(gap_flow_per_s, exit_flow_per_s)
+        self.flow_per_s = np.concatenate([gap_flow_per_s, exit_flow_per_s, site.stops.sustained_flow_per_s])
         # No two have the same rank, so that all who go along a street agree on its narrowest place. NONE is the widest.
         self._rank = np.append(np.argsort(np.argsort(self.flow_per_s, kind="stable")), len(self.flow_per_s))
         self._of_edge = np.full(len(site.graph.walk_s), UNKNOWN, np.int32)

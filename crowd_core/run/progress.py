@@ -17,7 +17,7 @@ class Progress:
         self._least_m = route_m.copy()
         self._total_m = max(route_m.sum(), 1.0)
         self._covered_m = 0.0
-        self.walking_s = float((route_m / speed_mps).sum())
+        self._walking_s = float((route_m / speed_mps).sum())
         self._longest_s = (ready_s + route_m / speed_mps)[route_m > 0].max(initial=1.0)
         self._last_s = ready_s[route_m > 0].max(initial=0.0)  # those who set off late must get their turn
 
@@ -41,5 +41,5 @@ class Progress:
 
     def share_done(self, t_s: float) -> float:
         """Of the work, which is part metres walked and part time."""
-        done = self.walking_s * self._covered_m / self._total_m + STEP_COST_WALKERS * min(t_s, self._longest_s)
-        return float(done / (self.walking_s + STEP_COST_WALKERS * self._longest_s))
+        done = self._walking_s * self._covered_m / self._total_m + STEP_COST_WALKERS * min(t_s, self._longest_s)
+        return float(done / (self._walking_s + STEP_COST_WALKERS * self._longest_s))

@@ -17,6 +17,7 @@ from .route_log import RoutesTaken
 from .settings import EPSILON_S, Settings
 from .states import State
 from .study import Study
+from .visits import NO_VISITS, Visits
 
 EVACUATED, INSIDE, UNREACHABLE, UNPLACED, CAUGHT, STAYED = STATUSES = (
     "evacuated",
@@ -31,6 +32,7 @@ STATUS_OF = {
     State.STAYING: STAYED,
     State.CUT_OFF: UNREACHABLE,
     State.WALKING: INSIDE,
+    State.AT_STOP: INSIDE,
     State.STRANDED: UNREACHABLE,
     State.OUT: EVACUATED,
     State.CAUGHT: CAUGHT,
@@ -63,9 +65,10 @@ class Result:
     frame_interval_s: float
     end_s: float
     ending: Ending
+    visits: Visits = NO_VISITS
 
     def __post_init__(self) -> None:
-        for part in (self, self.routes, self.routes.paths, self.routes.changes):
+        for part in (self, self.routes, self.routes.paths, self.routes.changes, self.visits):
             for value in vars(part).values():
                 if isinstance(value, np.ndarray):
                     value.flags.writeable = False
@@ -142,7 +145,13 @@ class Result:
 
 
 def build_result(
-    study: Study, roster: Roster, routes: RoutesTaken, frame_interval_s: float, t_s: float, ending: Ending
+    study: Study,
+    roster: Roster,
+    routes: RoutesTaken,
+    frame_interval_s: float,
+    t_s: float,
+    ending: Ending,
+    visits: Visits = NO_VISITS,
 ) -> Result:
     log, walkers, count = roster.log, roster.walkers, len(study.crowd)
     # The log begins with a row for each person. Someone who steps out of a door into safety is entered in advance.
@@ -175,6 +184,7 @@ def build_result(
         frame_interval_s=frame_interval_s,
         end_s=float(np.fmax.reduce(arrive_s, initial=0)) if ends_with_arrival else round(t_s, 3),
         ending=ending,
+        visits=visits,
     )
 
 

@@ -8,7 +8,7 @@ from ..arrays import Array, side_by_side
 from ..motion.walkers import Walkers
 from ..people.groups import STRANGERS
 from ..routes.steering import Course
-from .bystanders import ASIDE_MPS, BYSTANDER_HALTED, Bystanders, Passers, Standing
+from .bystanders import BYSTANDER_HALTED, Bystanders, Passers, Standing
 from .states import State, Transitions, first_states
 from .study import Study
 
@@ -26,6 +26,7 @@ class Roster:
         self._study = study
         self._log = [first_states(study)]
         self.state = self._log[0].state.copy()
+        self._walked_m = np.zeros(len(study.crowd), np.float32)  # up to their last stop
         self.walkers = self._new_walkers(np.empty(0, int), Course.of_nobody())
         self.bodies = self.walkers
         self.bystanders = Bystanders(study.site.walkable, study.crowd.xy)
@@ -49,6 +50,19 @@ class Roster:
         self._record(Transitions.of(people, State.WALKING, t_s))
         self.bystanders.remove(people)
         self.walkers = self.walkers.joined(self._new_walkers(people, course))
+
+    def let_into_stop(self, rows: Array, t_s: float) -> None:
+        """They are bystanders until they set off again."""
+        guests = self.walkers.take(rows)
+        self._walked_m[guests.person] = guests.walked_m
+        self.bystanders.take_over(guests)
+        self._take_off_scene(rows, State.AT_STOP, t_s, -1)
+
+    def end_at_stop(self, people: Array, state: State, t_s: float) -> None:
+        """Their stop lets them go, but they have no way on, or are in safety already."""
+        self._record(Transitions.of(people, state, round(t_s, 3), -1, self._walked_m[people]))
+        if state is State.OUT:
+            self.bystanders.remove(people)
 
     def cut_off(self, people: Array, t_s: float) -> None:
         """Those who have no way out when their time comes stay where they are."""
@@ -81,8 +95,8 @@ class Roster:
         self.drop_those_gone()
 
     def catch(self, people: Array, t_s: Array) -> None:
-        """Those who are not walking: at their start, or left behind at the end of the run."""
-        self._record(Transitions.of(people, State.CAUGHT, t_s))
+        """Those who are not walking: at their start or a stop, or left behind at the end of the run."""
+        self._record(Transitions.of(people, State.CAUGHT, t_s, -1, self._walked_m[people]))
         self.bystanders.remove(people)
 
     def stir_bystanders(self, newcomers: Array) -> Standing:
@@ -92,7 +106,7 @@ class Roster:
         """
         walkers, bystanders, walkable = self.walkers, self.bystanders, self._study.site.walkable
         self.bodies = walkers
-        if not len(bystanders.people) or not len(walkers) + len(newcomers):
+        if not len(bystanders.people) or not len(walkers) + len(newcomers) + len(bystanders.moving):
             return bystanders.standing()
         entry_xy = bystanders.atlas_xy(newcomers)
         passers = Passers(
@@ -109,8 +123,9 @@ class Roster:
             waiting.halted[:] = BYSTANDER_HALTED
             waiting.velocity[:] = stirred.velocity
             waiting.relation[:] = STRANGERS  # nobody is drawn to their group before setting off
-            waiting.pace_mps[:] = ASIDE_MPS * stirred.aside.any(axis=0)
-            waiting.top_speed_mps[:] = np.minimum(waiting.top_speed_mps, ASIDE_MPS) * stirred.may_move
+            waiting.walked_m[:] = 0
+            waiting.pace_mps[:] = stirred.pace_mps * stirred.aside.any(axis=0)
+            waiting.top_speed_mps[:] = np.minimum(waiting.top_speed_mps, stirred.pace_mps)
             self.bodies = walkers.joined(waiting)
             self.walkers = self.bodies.block(slice(len(walkers)))
         return bystanders.standing(but=stirred.person)
@@ -118,7 +133,9 @@ class Roster:
     def rest_bystanders(self) -> None:
         """Due after a review's steps."""
         if self.bodies is not self.walkers:
-            self.bystanders.note_places(self.bodies.block(slice(len(self.walkers), None)))
+            stirred = self.bodies.block(slice(len(self.walkers), None))
+            self.bystanders.note_places(stirred)
+            self._walked_m[stirred.person] += stirred.walked_m * (self.state[stirred.person] == State.AT_STOP)
             self.bodies = self.walkers = self.walkers.take(np.arange(len(self.walkers)))
 
     def drop_those_gone(self) -> None:
@@ -160,7 +177,7 @@ class Roster:
             hemmed_in=np.zeros_like(speed_mps),
             accepted_density=np.zeros_like(speed_mps),
             veer=np.zeros_like(speed_mps),
-            walked_m=np.zeros_like(speed_mps),
+            walked_m=self._walked_m[people],
             is_out=np.zeros(len(people), bool),
             is_leaving=np.zeros(len(people), bool),
             is_held=np.zeros(len(people), bool),

@@ -29,12 +29,13 @@ class RouteChanges:
     person: Array
     atlas_xy: Array  # (2, n): where they were
     leg_start: Array  # (2, n) in the atlas: where the leg began that they left
-    left: Array  # -1 for a first route
+    left: Array  # -1 for a route from their start or from a stop
     taken: Array
+    held_s: Array  # how long stops had held them by then beyond their own stay, even with the way to themselves
 
     @classmethod
-    def first(cls, person: Array, atlas_xy: Array, goal: Array) -> RouteChanges:
-        return cls(person, atlas_xy, atlas_xy, np.full(len(person), -1), goal)
+    def first(cls, person: Array, atlas_xy: Array, goal: Array, held_s: Array | float = 0.0) -> RouteChanges:
+        return cls(person, atlas_xy, atlas_xy, np.full(len(person), -1), goal, np.full(len(person), held_s))
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class RoutesTaken:
     route_m: Array  # by person: the shortest way from the start, and what changes of route have added to it
     not_before_s: Array  # by person: when someone who waited for a way to open could be out at the soonest
     turned_away: Array  # by exit
+    stays_s: Array | float = 0.0  # by person: the `wait_s` of the stops that they have left
 
 
 class RouteLog:

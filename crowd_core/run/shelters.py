@@ -30,7 +30,7 @@ class Shelters:
     def _book(self, party: Array, exit: Array) -> None:
         # Counted afresh, so that a place is free again when the one it was kept for has been caught.
         state = self._roster.state
-        is_coming = np.isin(state, [State.WAITING, State.WALKING, State.STRANDED])
+        is_coming = np.isin(state, [State.WAITING, State.WALKING, State.AT_STOP, State.STRANDED])
         self._exit[party] = -1
         booked = self._exit[self._party]
         taken = np.bincount(booked[(booked >= 0) & (is_coming | (state == State.OUT))], minlength=len(self._capacity))

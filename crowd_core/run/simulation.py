@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import norm
+from ..arrays import Array, norm
 from ..city.exits import Exits
 from ..events.events import NO_EVENTS, Events
 from ..features import Features
@@ -24,14 +24,18 @@ from .departures import Departures
 from .disruptions import Disruptions
 from .exposure import Exposure
 from .frames import FrameSampler, Recorder, choose_frame_interval_s
+from .metering import AtGates, Metering
 from .observers import Observer
 from .result import Ending, Result, build_result
 from .roster import Roster
 from .settings import EPSILON_S, Settings
+from .stopping import Stopping
 from .study import prepare_study
+from .visits import VisitLog
 from .wayfinding import Wayfinding
 
 REVIEWS_BETWEEN_TIDYING = 20
+NO_ROWS = np.empty(0, int)
 
 
 class Simulation:
@@ -74,6 +78,12 @@ class Simulation:
             self._wayfinding.steering, settings.behaviour, pace, len(crowd), rng, Threads(settings.threads)
         )
 
+        # What holds them on their way.
+        self._visits = log = VisitLog(site.walkable, len(crowd))
+        has_stops = study.journeys.has_stops.any()
+        self._stopping = Stopping(study, self._roster, self._wayfinding, log, pace) if has_stops else None
+        self._metering = Metering(study, self._roster, self.waypoints, log, pace) if len(site.gates) else None
+
         # Who watches.
         person_seconds = self._wayfinding.expected_person_seconds() if record else 0
         standing_s = min((crowd.ready_s - crowd.appear_s)[crowd.is_outdoors].max(initial=0), settings.limit_s)
@@ -113,11 +123,12 @@ class Simulation:
         self._roster.drop_those_gone()
         self._apply_events()
         self._let_people_set_off()
+        self._serve_stops()
         self._tidy_now_and_then()
         if ending := self._ending():
             self._finish(ending)
             return False
-        if not len(self.walkers) and self._departures.next_s() > self.t_s + EPSILON_S:
+        if not len(self.walkers) + len(self._roster.bystanders.moving) and self._next_start_s() > self.t_s + EPSILON_S:
             self._skip_idle_time()
             return True
         self._show_standing(self._roster.stir_bystanders(self._departures.due(self.t_s)))
@@ -128,9 +139,13 @@ class Simulation:
         self._roster.rest_bystanders()
         return True
 
+    def _next_start_s(self) -> float:
+        """When somebody next wants to set off, from their start or a stop; or infinity."""
+        return min(self._departures.next_s(), self._stopping.next_s() if self._stopping else np.inf)
+
     def _skip_idle_time(self) -> None:
         """While nobody walks there is no work: go straight to the next change among those who wait."""
-        start_s, next_s = self.t_s, min(self._departures.next_s(), self._departures.next_appearance_s())
+        start_s, next_s = self.t_s, min(self._next_start_s(), self._departures.next_appearance_s())
         self._show_standing(self._roster.bystanders.standing())
         if self._exposure and len(self._standing.person):
             next_s = min(next_s, max(self._exposure.next_s(), start_s + self._pace.review_s))
@@ -152,6 +167,8 @@ class Simulation:
         if self._exposure:
             self._roster.catch_walkers(self._exposure.walkers_reached(self.t_s), self.t_s)
             self._roster.catch(*self._exposure.reached_at_their_start(self.t_s))
+            if self._stopping:
+                self._roster.catch(*self._exposure.reached_at_stops(self.t_s))
         if self._disruptions:
             people, exit = self._arrivals.refused()
             self._wayfinding.turn_away(people, exit, self.t_s)
@@ -168,6 +185,13 @@ class Simulation:
         if len(people := self._departures.appearing(self.t_s)):
             self._roster.appear(people)
 
+    def _serve_stops(self) -> None:
+        if self._stopping:
+            had_guests = np.isfinite(self._stopping.next_s())
+            self._stopping.review(self._metering.approaching if self._metering else NO_ROWS, self.t_s)
+            if had_guests:  # every stay ends, so it is no stall
+                self._progress.note_event(self.t_s)
+
     def _tidy_now_and_then(self) -> None:
         if self._reviews % REVIEWS_BETWEEN_TIDYING == 0:
             self._roster.sort_walkers()
@@ -177,10 +201,23 @@ class Simulation:
     def _review(self) -> None:
         walkers = self.walkers
         self._wayfinding.heed_queues(self.t_s)
-        with self._motion.review(self._roster.bodies, walkers):
+        self._motion.change_levels(self._roster.bodies, walkers)
+        at_gates = self._metering.review(self.t_s) if self._metering else None
+        with self._motion.review(self._roster.bodies, walkers, at_gates.shut if at_gates else None):
             self._arrivals.review(walkers, self.waypoints.destination[walkers.goal], self.t_s)
-            self._roster.stand_still(self._wayfinding.who_stands())
+            stands = self._wayfinding.who_stands()
+            stands[self._queue_heads(at_gates)] = True
+            self._roster.stand_still(stands)
             self._wayfinding.note_progress(self.t_s)
+
+    def _queue_heads(self, at_gates: AtGates | None) -> Array:
+        """The rows of the walkers whom a stop or a gate holds."""
+        rows, server = self._stopping.held() if self._stopping else (NO_ROWS, NO_ROWS)
+        if at_gates:
+            rows, server = np.append(rows, at_gates.held), np.append(server, at_gates.server)
+        if len(rows):
+            self._visits.note_queues(self.walkers, rows, server, self.t_s)
+        return rows
 
     def _take_step(self) -> None:
         bodies, step_s = self._roster.bodies, self._pace.step_s
@@ -198,19 +235,22 @@ class Simulation:
         self._roster.hold_in_queue(at_exits.queueing)
         if len(at_exits.passing):
             self._roster.let_out(at_exits.passing, at_exits.exit, self.t_s)
+        if len(at_exits.passing) or at_exits.awaits_batch:
             self._progress.note_event(self.t_s)
 
     def _is_out_of_time(self) -> bool:
         return self.t_s + self._pace.step_s > self.study.settings.limit_s + EPSILON_S
 
     def _ending(self) -> Ending | None:
-        if self._roster.is_stranded.all() and np.isinf(self._departures.next_s()):
+        if self._roster.is_stranded.all() and np.isinf(self._next_start_s()):
             return Ending.CLEARED
         if self._is_out_of_time():
             return Ending.TIME_LIMIT
         return Ending.STALLED if self._progress.has_stalled(self.t_s) else None
 
     def _finish(self, ending: Ending) -> None:
+        if self._metering:  # it counts people at the review after they have crossed
+            self._metering.review(self.t_s)
         self._show_standing(self._roster.bystanders.standing())
         if self._frames:
             self._frames.sample(self.walkers, self.t_s, self.t_s + 2 * EPSILON_S)
@@ -222,4 +262,5 @@ class Simulation:
 
     def _result_for(self, ending: Ending) -> Result:
         routes = self._wayfinding.routes_taken()
-        return build_result(self.study, self._roster, routes, self.frame_interval_s, self.t_s, ending)
+        visits = self._visits.whole(self.walkers.person, self.t_s)
+        return build_result(self.study, self._roster, routes, self.frame_interval_s, self.t_s, ending, visits)

@@ -12,7 +12,10 @@ from ..city.exits import Exits
 from ..city.walkable import Walkable
 from ..events.closures import Closures, place_closures
 from ..events.events import Events
+from ..events.gates import Gates, place_gates
 from ..events.hazard import Hazard, place_hazard
+from ..events.one_ways import OneWays, place_one_ways
+from ..events.stops import Stops, place_stops
 from ..feedback import Feedback
 from ..routes.destinations import Destinations
 from ..routes.gaps import Gaps, find_gaps
@@ -26,16 +29,23 @@ from ..routes.topology import Topology
 class Site:
     walkable: Walkable
     exits: Exits
-    destinations: Destinations  # each exit is the destination of the same number
+    destinations: Destinations  # the exits, and then the stops
     graph: Graph
-    closures: Closures
+    closures: Closures  # with the gates, while they are shut
     hazard: Hazard | None
+    stops: Stops
+    gates: Gates
+    one_ways: OneWays
     _gaps: list[Gaps] = field(default_factory=list)
 
     @property
     def has_events(self) -> bool:
-        """Closures, a hazard, or exits that shut."""
-        return bool(len(self.closures.shapes) or self.hazard or self.exits.can_shut.any())
+        """Closures, a hazard, one-way streets, or exits or gates that shut."""
+        return bool(len(self.closures.shapes) or self.hazard or len(self.one_ways) or self.exits.can_shut.any())
+
+    def by_target(self, of_exits: Array) -> Array:
+        """A value of each exit at its targets, and 0 at those of the stops."""
+        return np.asarray(np.append(of_exits, np.zeros(len(self.stops)))[self.destinations.of_target])
 
     def gaps(self, feedback: Feedback) -> Gaps:
         """Between the walls, and beside closures that last all the time. They are found when first asked for."""
@@ -57,8 +67,14 @@ class Site:
 
 def prepare_site(topology: Topology, exits: Exits, stairs: Stairs, events: Events, feedback: Feedback) -> Site:
     walkable = topology.walkable
-    closures = place_closures(walkable, events.closures, feedback)
+    stops, gates = place_stops(walkable, events.stops, feedback), place_gates(walkable, events.gates, feedback)
+    one_ways = place_one_ways(walkable, events.one_ways, feedback)
+    closures = gates.added_to(place_closures(walkable, events.closures, feedback))
     hazard = place_hazard(walkable, events, feedback)
-    destinations = Destinations(exits.threshold_start, exits.threshold_end, exits.threshold_exit)
+    destinations = Destinations(
+        np.hstack([exits.threshold_start, stops.threshold_start]),
+        np.hstack([exits.threshold_end, stops.threshold_end]),
+        np.append(exits.threshold_exit, len(exits.names) + stops.threshold_stop),
+    )
     graph = Graph(round_closures(topology, closures), destinations.target_xy, stairs, events.terrain, feedback)
-    return Site(walkable, exits, destinations, graph, closures, hazard)
+    return Site(walkable, exits, destinations, graph, closures, hazard, stops, gates, one_ways)

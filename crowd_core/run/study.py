@@ -81,5 +81,6 @@ def prepare_study(
 ) -> Study:
     crowd = draw_crowd(topology.walkable, people, exits, settings.population, settings.seed)
     site = prepare_site(topology, exits, settings.stairs, events, feedback)
-    crowd = gather_round_points(site.walkable, crowd, exits, site.closures.shapes[site.closures.from_s <= 0], feedback)
-    return Study(site, crowd, plan_journeys(crowd, exits), settings)
+    barriers = np.append(site.closures.shapes[site.closures.from_s <= 0], site.gates.fences)
+    crowd = gather_round_points(site.walkable, crowd, exits, barriers, feedback)
+    return Study(site, crowd, plan_journeys(crowd, exits, site.stops, settings.seed, feedback), settings)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import numpy as np
+import shapely
 
 from ..arrays import Array, dot, norm, rows_by_key
 from ..feedback import Feedback
 from ..people.groups import highest_in_group
 from ..routes.router import Router
 from ..routes.steering import Course, Steering
+from .dead_ends import check_journeys
 from .detours import Detours
 from .disruptions import Change
+from .person_seconds import expected_person_seconds
 from .progress import Progress
 from .proposals import Proposal, RouteRule
 from .rerouting import Rerouting
@@ -40,10 +43,13 @@ class Wayfinding:
         self._route_m = np.zeros(len(crowd))
         self._not_before_s = np.zeros(len(crowd))
         self._turned_away = np.zeros(len(site.exits.names), int)
-        self._is_exit_lost = np.zeros(len(site.exits.names), bool)
+        self._is_exit_lost = np.zeros(len(site.exits.names) + len(site.stops), bool)  # by destination
+        self._stays_s = np.zeros(len(crowd))
+        self._held_s = np.zeros(len(crowd))
 
         # First as if all were open, so that those who find their exit shut count as turned away.
         self._give_first_goals(self._waiting(), 0.0, feedback.stage(0, 0.7), may_give_up=False)
+        check_journeys(study, self._waiting(), feedback)
         if first_change:
             self._learn(first_change)
             self._check_first_goals(self._waiting(), 0.0, np.inf, feedback.stage(0.7, 1))
@@ -94,9 +100,28 @@ class Wayfinding:
         goal = self._first_goal[people]
         self._first_goal[people] = -1
         self._log.note(RouteChanges.first(people, self._study.crowd.xy[:, people], goal))
-        return self.steering.start(
-            self._roster.bystanders.atlas_xy(people), goal, self._study.journeys.is_bound[people]
-        )
+        return self.steering.start(self._roster.bystanders.atlas_xy(people), goal, self._choice.is_bound(people))
+
+    def pass_stops(self, rows: Array, stop: Array, t_s: float) -> None:
+        """These walkers have come to a stop that does not hold them, and walk on."""
+        people, xy = self._roster.walkers.person[rows], self._atlas_xy(rows)
+        goal, is_safe = self._onward_goals(people, stop, xy)
+        self._adopt(Proposal(rows[~is_safe], goal[~is_safe], restarts_progress=True), t_s)
+        self._roster.let_out(rows[is_safe], np.full(is_safe.sum(), -1), t_s)
+
+    def leave_stops(self, people: Array, stop: Array, t_s: float) -> None:
+        """These have been standing at a stop, and set off again."""
+        xy = self._roster.bystanders.atlas_xy(people)
+        goal, is_safe = self._onward_goals(people, stop, xy)
+        self._roster.end_at_stop(people[is_safe], State.OUT, t_s)
+        self._roster.end_at_stop(people[~is_safe & (goal < 0)], State.STRANDED, t_s)
+        walks = ~is_safe & (goal >= 0)
+        people, xy, goal = people[walks], xy[:, walks], goal[walks]
+        route_m = self.waypoints.route_m(goal, xy)
+        self._route_m[people] += route_m
+        self.progress.note_longer_routes(people, route_m)
+        self._log.note(RouteChanges.first(people, xy, goal, self._held_s[people]))
+        self._roster.set_off(people, self.steering.start(xy, goal, self._choice.is_bound(people)), t_s)
 
     def note_progress(self, t_s: float) -> None:
         walkers, waypoints = self._roster.walkers, self.waypoints
@@ -130,26 +155,36 @@ class Wayfinding:
 
     def expected_person_seconds(self) -> float:
         """Before the first step: the time that people will spend on the scene: walking, waiting and queueing."""
-        exits, crowd, settings = self._study.site.exits, self._study.crowd, self._study.settings
         people = self._waiting()
-        goal = self._first_goal[people]
-        waiting_s = np.maximum(self.waypoints.open_from_s[goal] - crowd.ready_s[people], 0).sum()
-        waiting_s += ((np.minimum(crowd.ready_s, settings.limit_s) - crowd.appear_s).clip(0) * crowd.is_outdoors)[
-            people
-        ].sum()
-        load = np.bincount(self.waypoints.destination[goal], minlength=len(exits.names)).astype(float)
-        queueing_s = (load**2 / (2 * exits.flow_per_s(settings.design_flow_per_m_s))).sum()
-        return float(min(self.progress.walking_s + waiting_s + queueing_s, (len(people) + 1) * settings.limit_s))
+        return expected_person_seconds(self._study, self.waypoints, people, self._first_goal[people])
 
     def routes_taken(self) -> RoutesTaken:
         waiting = self._waiting()
         planned = RouteChanges.first(waiting, self._study.crowd.xy[:, waiting], self._first_goal[waiting])
         paths, changes = self._log.whole(planned)
-        return RoutesTaken(paths, changes, self._route_m.copy(), self._not_before_s.copy(), self._turned_away.copy())
+        return RoutesTaken(
+            paths,
+            changes,
+            self._route_m.copy(),
+            self._not_before_s.copy(),
+            self._turned_away.copy(),
+            self._stays_s.copy(),
+        )
 
     def _learn(self, change: Change) -> None:
         self._router.change(change.conditions, outdates_all=change.is_of_closures)
-        self._is_exit_lost = np.isinf(change.exit_opens_s)
+        self._is_exit_lost[: len(change.exit_opens_s)] = np.isinf(change.exit_opens_s)
+
+    def _onward_goals(self, people: Array, stop: Array, xy: Array) -> tuple[Array, Array]:
+        """The goals from a stop; and who is out, as it was their last and lies beyond the zone."""
+        site, crowd = self._study.site, self._study.crowd
+        self._stays_s[people] += site.stops.wait_s[stop]
+        free_s = crowd.ready_s[people] + self._route_m[people] / crowd.speed_mps[people] + self._stays_s[people]
+        self._held_s[people] = np.maximum(self._held_s[people], site.stops.until_s[stop] - free_s)
+        self._choice.go_on(people)
+        goal = self._choice.goals(people, xy, self._feedback, may_give_up=site.has_events)
+        is_outside = site.exits.zone is not None and ~shapely.intersects_xy(site.exits.zone, *xy)
+        return goal, is_outside & ~self._choice.has_stop_ahead(people)
 
     def _check_first_goals(self, people: Array, t_s: float, range_m: float, feedback: Feedback) -> tuple[Array, Array]:
         """Gives those who have had to take another route, and how much longer it is."""
@@ -183,6 +218,7 @@ class Wayfinding:
         before_m = self._remaining_m(rows)
         self._set_on_path(rows, goal)
         walkers.is_direct[rows] = True
+        walkers.is_bound[rows] = self._choice.is_bound(people)
         longer_m = self._remaining_m(rows) - before_m
         self._route_m[people] += longer_m
         restarts = np.broadcast_to(proposal.restarts_progress, len(has_way))[has_way]
@@ -191,7 +227,10 @@ class Wayfinding:
     def _set_on_path(self, rows: Array, goal: Array) -> None:
         walkers = self._roster.walkers
         leg_start = self._study.site.walkable.atlas_xy(walkers.leg_start[:, rows], walkers.sheet[rows])
-        self._log.note(RouteChanges(walkers.person[rows], self._atlas_xy(rows), leg_start, walkers.goal[rows], goal))
+        people = walkers.person[rows]
+        self._log.note(
+            RouteChanges(people, self._atlas_xy(rows), leg_start, walkers.goal[rows], goal, self._held_s[people])
+        )
         walkers.leg_start[:, rows] = walkers.xy[:, rows]
         walkers.goal[rows] = goal
 

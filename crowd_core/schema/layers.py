@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from ..city import tags
 from ..city.buildings import TALLEST_M, spellings
-from ..city.exits import FLOW_RANGE_PER_S, LARGEST_CAPACITY
 from ..city.heights import HIGHEST_M
 from ..city.land import SLOWEST_PACE
+from ..city.thresholds import FLOW_RANGE_PER_S, LARGEST_CAPACITY
 from ..city.times import LATEST_S
 from ..city.widths import KERBSIDE_TAGS
 from ..events.hazard import LATEST_ARRIVAL_S

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import LineString, Point, box
 
-from crowd_core import Features, InputError, Walkable, place_exits
+from crowd_core import Features, InputError, InputWarning, Walkable, place_exits
 from crowd_core.feedback import SILENT, Feedback
+from tests.scenes import layer, line, simulate, spots
 
 HALL = Walkable(Features.of([box(0, 0, 20, 12)]))
 DOOR = LineString([(20, 5), (20, 7)])
@@ -76,3 +77,10 @@ def test_an_exit_drawn_on_the_edge_of_the_zone_is_that_way_out(limits):
 def test_doors_along_a_wall_are_together_as_wide_as_what_they_cover(spans):
     doors = [LineString([(20, start), (20, start + width)]) for start, width in spans]
     assert placed(*doors).width_m.sum() == pytest.approx(shapely.union_all(doors).length, abs=0.02)
+
+
+def test_the_name_of_an_exit_that_became_part_of_another_still_leads_there():
+    doors = layer(*(line((x, 0), (x, 3)) for x in (1, 19, 19.2)), name=["West", "East", "Old east"])
+    with pytest.warns(InputWarning, match="now part of 'East'"):
+        result = simulate(layer(box(0, 0, 20, 3)), spots((3, 1), exit="old east"), doors).result
+    assert result.exits.names[result.exit[0]] == "East"
