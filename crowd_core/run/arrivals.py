@@ -60,9 +60,11 @@ class Arrivals:
         refused, self._refused = np.hstack([np.empty((2, 0), int), *self._refused]), []
         return refused
 
-    def review(self, walkers: Walkers, destination: Array, t_s: float) -> None:
+    def review(self, walkers: Walkers, destination: Array, before_gates: Array, t_s: float) -> None:
         """Find who could reach a threshold before the next review: their own, or any open one if they are free to."""
         near = self._grid.near(walkers.xy, walkers.sheet, self._reach_m)
+        if len(before_gates):  # rows, who must go through a gate on the exit first
+            near = near.take(np.flatnonzero(~np.isin(near.walker, before_gates)))
         exit = self._threshold_exit[near.segment]
         is_own = exit == destination[near.walker]
         is_open = self.exits.opens_s(t_s)[exit] == 0

@@ -27,7 +27,8 @@ BEYOND_TARGET_M = 0.6  # a gate may be drawn on an exit
 @dataclass(frozen=True)
 class AtGates:
     shut: NearSegments  # the leaves that are walls to the bodies near them
-    held: Array  # rows of the walkers
+    without_pass: Array  # rows of the walkers who are about to go through a gate
+    held: Array  # those of them who have come up to it
     server: Array  # of each who is held
 
 
@@ -71,7 +72,9 @@ class Metering:
 
         is_shut = self._row_of_leaf[self._pass[bodies.person[near.walker]]] != self._row_of_leaf[near.segment]
         shut = near.take(np.flatnonzero(is_shut & (distance_m > ON_THE_LINE_M)))
-        return AtGates(shut, near.walker[pairs[is_held]], self._first_server + gate[is_held])
+        return AtGates(
+            shut, near.walker[pairs[~passes]], near.walker[pairs[is_held]], self._first_server + gate[is_held]
+        )
 
     def _is_on_route(self, near: NearSegments) -> Array:
         """By pair: whether the walker's route goes through that leaf's row of gates in the next few metres."""

@@ -204,7 +204,8 @@ class Simulation:
         self._motion.change_levels(self._roster.bodies, walkers)
         at_gates = self._metering.review(self.t_s) if self._metering else None
         with self._motion.review(self._roster.bodies, walkers, at_gates.shut if at_gates else None):
-            self._arrivals.review(walkers, self.waypoints.destination[walkers.goal], self.t_s)
+            before_gates = at_gates.without_pass if at_gates else NO_ROWS
+            self._arrivals.review(walkers, self.waypoints.destination[walkers.goal], before_gates, self.t_s)
             stands = self._wayfinding.who_stands()
             stands[self._queue_heads(at_gates)] = True
             self._roster.stand_still(stands)

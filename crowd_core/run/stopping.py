@@ -19,8 +19,8 @@ from .ushering import Ushering
 from .visits import VisitLog
 from .wayfinding import Wayfinding
 
-AT_STOP_M = 1.0  # from a point or a line, or from someone who waits there
-BEFORE_AREA_M = 1.5  # from its threshold, where the queue for a full one begins
+AT_STOP_M = 1.2  # from a point or a line, or from someone who waits there
+BEFORE_AREA_M = 2.0  # from its threshold, where the queue for a full one begins
 LEAVING_MPS = 0.3  # someone who takes longer to get out of a polygon counts no more towards its capacity
 
 
@@ -45,7 +45,7 @@ class Stopping:
         self._gone_by_s = np.zeros(count)
         self._queue = np.empty(0, int)  # the people who are held before a stop
         self._queue_stop = np.full(count, -1)
-        self._held_since_s = np.full(count, np.inf)
+        self._came_s = np.full(count, np.inf)  # to the stop that has yet to let them in
 
     def next_s(self) -> float:
         """When a guest may next go on, or infinity if there are none."""
@@ -79,7 +79,8 @@ class Stopping:
     def _let_in(self, at_gates: Array, t_s: float) -> None:
         stops, walkers = self._stops, self._roster.walkers
         rows, stop, xy, is_there = self._comers(at_gates)
-        order = np.lexsort((~is_there, self._held_since_s[walkers.person[rows]], stop))
+        self._came_s[walkers.person[rows]] = came_s = np.minimum(self._came_s[walkers.person[rows]], t_s)
+        order = np.lexsort((~is_there, came_s, stop))
         rows, stop, xy, is_there = rows[order], stop[order], xy[:, order], is_there[order]
         people = walkers.person[rows]
         guest_counts = np.bincount(self._stop[self._guests], minlength=len(stops))
@@ -102,12 +103,12 @@ class Stopping:
             may_come[asks[some]] = self._ushering.find_places(
                 number, people[asks[some]], xy[:, asks[some]], guests, t_s
             )
-        self._hold(people[~may_come], stop[~may_come], t_s)
+        self._hold(people[~may_come], stop[~may_come])
 
         comes = may_come & is_there
         self._log.serve(people[comes], stop[comes], t_s)
         self._stop[people[comes]], self._free_s[people[comes]] = stop[comes], free_s[comes]
-        self._held_since_s[people[comes]] = np.inf
+        self._came_s[people[comes]] = np.inf
         if (passes := comes & ~stays).any():
             self._note_leaving(people[passes], t_s)
             self._wayfinding.pass_stops(rows[passes], stop[passes], t_s)
@@ -149,10 +150,9 @@ class Stopping:
             is_seen[rows[is_on_it | sight.is_clear(xy[:, rows], other_xy, SIGHT_CLEARANCE_M / 2)]] = True
         return is_seen
 
-    def _hold(self, people: Array, stop: Array, t_s: float) -> None:
+    def _hold(self, people: Array, stop: Array) -> None:
         self._queue_stop[self._queue] = -1
         self._queue, self._queue_stop[people] = people, stop
-        self._held_since_s[people] = np.minimum(self._held_since_s[people], t_s)
 
     def _note_leaving(self, people: Array, t_s: float) -> None:
         self._log.leave(people, t_s)

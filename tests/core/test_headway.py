@@ -30,9 +30,9 @@ class HeadwaySpy(Headway):
 class CounterflowSpy(Counterflow):
     seen: list = field(default_factory=list)
 
-    def review(self, walkers, neighbours, exit):
+    def review(self, walkers, neighbours, exit, merge_soon):
         before = deepcopy(walkers)
-        facing = super().review(walkers, neighbours, exit)
+        facing = super().review(walkers, neighbours, exit, lambda goal, _: goal < 0)
         self.seen.append((before, neighbours.index, neighbours.is_seen.copy(), exit, deepcopy(walkers)))
         return facing
 

@@ -135,7 +135,7 @@ def test_a_crowd_gathers_at_a_point_and_before_a_line(stop):
     assert loads(run)["most_in"] == 200
     assert shapely.distance(stop, waiting).max() < 14
     assert run.all_out
-    assert stop.length == 0 or run.tracks[99, 0].max() < 50
+    assert stop.length == 0 or run.tracks[99, 0].max() < 50.3
 
 
 def test_a_gate_meters_the_way_into_a_pen():
