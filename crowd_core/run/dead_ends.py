@@ -26,7 +26,8 @@ def check_journeys(study: Study, walking: Array, feedback: Feedback) -> None:
     legs = list(_legs_from_stops(study, walking))
     network = site.graph.networks() if legs else np.empty(0)
     for stop, wanted in legs:
-        if not np.isin(*(network[site.destinations.targets(some)] for some in (stop, wanted))).any():
+        here, there = (network[site.destinations.targets(some)] for some in (stop, wanted))
+        if not np.isin(here, there).any():
             raise InputError(
                 f"No way leads from the {_named(study, stop)} to {_named(study, wanted, 'the ')}. Check that the "
                 "scene joins them, and their 'level'."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, cross, norm, run_starts
+from ..arrays import Array, cross, dot, norm, run_starts
 from ..body import BODY_RADIUS_M
 from ..motion.barrier_walls import ON_THE_LINE_M
 from ..motion.pace import Pace
@@ -82,14 +82,16 @@ class Metering:
         rows = np.unique(near.walker[near.walker < len(walkers)])
         if not len(rows):
             return np.zeros(len(near.walker), bool)
-        here, goal = self._walkable.atlas_xy(walkers.xy[:, rows], walkers.sheet[rows]), walkers.goal[rows]
+        xy = self._walkable.atlas_xy(walkers.xy, walkers.sheet)
+        here, goal = xy[:, rows], walkers.goal[rows]
         until_m, legs = waypoints.remaining_m[goal] - LOOK_AHEAD_M, []
         for _ in range(MOST_LEGS):
             there = waypoints.atlas_xy[:, goal]
             is_walked = np.equal(*map(self._walkable.sheet_of, (here, there)))  # unlike a change of level
             legs.append((rows[is_walked], here[:, is_walked], there[:, is_walked]))
             is_last = waypoints.onward[goal] == goal
-            beyond = there + BEYOND_TARGET_M * waypoints.forward[:, goal]
+            across = waypoints.forward[:, goal]
+            beyond = there + BEYOND_TARGET_M * across * np.sign(dot(across, there - xy[:, rows]))
             legs.append((rows[is_last], there[:, is_last], beyond[:, is_last]))
             goes_on = ~is_last & (waypoints.remaining_m[goal] > until_m)
             rows, here, goal, until_m = (

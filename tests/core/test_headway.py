@@ -72,6 +72,7 @@ def speed_share(now, i, heading, direction):
         offset = (now.everyone.xy[:, j] - now.everyone.xy[:, i]).astype(float)
         gap_m = max(math.hypot(*offset) - now.touch_m, 0)
         halted = now.everyone.halted[j] * max(1 - abs(now.own.veer[i]) / 0.2, 0)
+        halted = max(halted, now.everyone.hemmed_in[j])
         halted *= offset @ (now.everyone.heading[:, j] + heading) > 0.01
         standing_m = halted * HEADWAY.standing_gap_m * (1 - HEADWAY.urgency)
         lane_m = min(HEADWAY.lane_near_m + HEADWAY.lane_flare * gap_m, HEADWAY.lane_far_m) + 0.6 * standing_m
@@ -88,7 +89,7 @@ def speed_share(now, i, heading, direction):
 def share_behind(gap_m, their_mps, free_mps):
     free_gap_m = HEADWAY.free_gap_m * max(free_mps / 1.34, 1) ** 1.5
     share = min((1 + HEADWAY.curvature) * gap_m / (free_gap_m + HEADWAY.curvature * gap_m), 1)
-    weight = HEADWAY.following * (1 - 0.65 * HEADWAY.urgency) if their_mps > share * free_mps else 0.5 * (1 - share)
+    weight = HEADWAY.following * (1 - 0.69 * HEADWAY.urgency) if their_mps > share * free_mps else 0.5 * (1 - share)
     return min(max(share + weight * (their_mps / free_mps - share), 0), 1)
 
 

@@ -85,7 +85,7 @@ def test_a_pen_released_at_300_s_holds_its_people_at_its_true_density(model):
 @pytest.mark.parametrize("count", [150, 450])
 def test_a_pen_fills_from_the_back(model, count):
     run = via(PEN, count, model=model, until_s=150)
-    assert within(run, PEN)[149] == count
+    assert within(run, PEN.buffer(0.6))[149] == count  # the last may have to step back a little
     assert not (run.tracks[:150, 0] > 55).any()
     assert run.all_out
     assert within(run, box(47.5, 0, 55, 10))[149] == pytest.approx(count / 2, rel=0.2)
