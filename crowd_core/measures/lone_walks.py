@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -57,15 +57,18 @@ class LoneWalks:
         """From each of the places `xy` in the atlas, which is `approach_m` from its `start_xy` in the world."""
         self._start_xy = start_xy
         self._xy, self._approach_m, self._walk = xy, approach_m, walk
-        self._site = site = prepare_site(topology, exits, stairs, events, feedback)
+        self._site = site = prepare_site(topology, exits, stairs, replace(events, stops=None), feedback)
         self.hazard, self._feedback = site.hazard, feedback.unmeasured()
-        closures = site.closures
+        closures, one_ways = site.closures, site.one_ways
         # Without foresight, a way that closes before one sets off comes as a surprise too.
-        self.has_deadlines = bool(self.hazard or (scheduled_changes_s(site) > walk.delay_s * walk.has_foresight).any())
+        known_s = walk.delay_s if walk.has_foresight else 0
+        self.has_deadlines = bool(self.hazard or (scheduled_changes_s(site) > known_s).any())
 
         # First with only what is shut all the time. If nothing changes, that is the answer.
         obstructions = Obstructions(site.graph, closures, None)
         obstructions.close((closures.from_s <= walk.delay_s) & np.isinf(closures.to_s))
+        if len(one_ways):
+            obstructions.direct(one_ways, one_ways.holding_at(walk.delay_s) & np.isinf(one_ways.to_s))
         exit_opens_s = np.where((exits.close_s <= walk.delay_s) | (exits.capacity < 1), np.inf, 0)
         conditions = obstructions.conditions(exit_opens_s[site.destinations.of_target])
         field = search_field(site.graph, site.destinations, tuple(range(len(exits.names))), conditions)
@@ -76,7 +79,8 @@ class LoneWalks:
         walk_m = approach_m[rows] + norm(field.xy[:, vertex] - xy[:, rows]) + field.remaining_m()[vertex]
         self._free_s[rows] = walk.delay_s + walk_m / walk.speed_mps
 
-        opens_s = np.append(closures.to_s[np.isfinite(closures.to_s)], exits.open_s).max()
+        opens_s = np.concatenate([closures.to_s, one_ways.to_s, exits.open_s])
+        opens_s = opens_s[np.isfinite(opens_s)].max()
         span_s = np.fmax.reduce(self._free_s, initial=walk.delay_s) - walk.delay_s
         # A wait counts towards the width of the bands only so far as to keep their number within the limit.
         span_s = max(span_s, 2 * (span_s + opens_s - walk.delay_s) * USUAL_BANDS / MOST_BANDS)
@@ -163,4 +167,6 @@ class LoneWalks:
         legs = np.stack([np.nonzero(np.isfinite(distance_m))[0], vertex[np.isfinite(distance_m)]])
         legs = legs[:, graph.walkable.walls.is_clear(xy[:, legs[0]], graph.xy[:, legs[1]], SIGHT_CLEARANCE_M)]
         legs = np.hstack([self._first_legs, legs])
-        return Deadlines(graph, site.destinations, site.exits, xy, legs, site.closures, site.hazard, self._feedback)
+        return Deadlines(
+            graph, site.destinations, site.exits, xy, legs, site.closures, site.one_ways, site.hazard, self._feedback
+        )

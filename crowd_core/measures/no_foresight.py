@@ -92,6 +92,7 @@ class _Changes:
         self._site = site
         self._obstructions = Obstructions(site.graph, site.closures, site.hazard)
         self._is_closed = np.zeros(len(site.closures.shapes), bool)
+        self._is_one_way = np.zeros(len(site.one_ways), bool)
 
     def at(self, t_s: float) -> Conditions:
         """Times must rise from call to call. No exit fills."""
@@ -100,15 +101,22 @@ class _Changes:
         if (is_closed != self._is_closed).any():
             self._obstructions.close(is_closed)
             self._is_closed = is_closed
+        is_one_way = site.one_ways.holding_at(t_s)
+        if (is_one_way != self._is_one_way).any():
+            self._obstructions.direct(site.one_ways, is_one_way)
+            self._is_one_way = is_one_way
         self._obstructions.spread(t_s)
         is_lost = (exits.close_s <= t_s) | (exits.capacity < 1)
         opens_s = np.where(is_lost, np.inf, exits.open_s * (exits.open_s > t_s))
-        return self._obstructions.conditions(opens_s[site.destinations.of_target])
+        return self._obstructions.conditions(site.by_target(opens_s))
 
 
 def scheduled_changes_s(site: Site) -> Array:
-    """When a way or an exit opens or closes."""
-    times_s = np.concatenate([site.closures.from_s, site.closures.to_s, site.exits.open_s, site.exits.close_s])
+    """When a way or an exit opens or closes, or a one-way street begins or ends."""
+    closures, one_ways, exits = site.closures, site.one_ways, site.exits
+    times_s = np.concatenate(
+        [closures.from_s, closures.to_s, one_ways.from_s, one_ways.to_s, exits.open_s, exits.close_s]
+    )
     return np.asarray(times_s[np.isfinite(times_s)])
 
 

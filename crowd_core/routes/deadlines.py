@@ -13,6 +13,7 @@ from ..body import SIGHT_CLEARANCE_M
 from ..city.exits import Exits
 from ..events.closures import Closures
 from ..events.hazard import Hazard
+from ..events.one_ways import OneWays
 from ..feedback import Feedback
 from .destinations import Destinations
 from .graph import STANDARD_SPEED_MPS, Graph
@@ -32,6 +33,7 @@ class Deadlines:
         xy: Array,
         legs: Array,
         closures: Closures,
+        one_ways: OneWays,
         hazard: Hazard | None,
         feedback: Feedback,
     ) -> None:
@@ -54,6 +56,11 @@ class Deadlines:
             barrier = closures.barrier(closures.closed_within(start_s, end_s))
             edges = barrier.barred_edges(xy, self._edges, graph.reach_m, SIGHT_CLEARANCE_M)
             self._closed_s[0, edges], self._closed_s[1, edges] = np.minimum(self._closed_s[0, edges], start_s), end_s
+        if len(one_ways):
+            edges, way = one_ways.barred_edges(graph.walkable, xy, self._edges, graph.reach_m)
+            self._closed_s[1, edges[np.isinf(self._closed_s[0, edges])]] = 0
+            np.minimum.at(self._closed_s[0], edges, one_ways.from_s[way])
+            np.maximum.at(self._closed_s[1], edges, one_ways.to_s[way])
 
         self._reached_s = np.empty((len(SAMPLES) if hazard else 0, len(self._effort_m)), np.float32)
         if hazard:

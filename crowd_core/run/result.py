@@ -58,7 +58,7 @@ class Result:
     depart_s: Array
     arrive_s: Array
     caught_s: Array
-    caught_xy: Array  # (2, n), in the atlas: where each was caught after setting off on the scene; else NaN
+    caught_xy: Array  # (2, n), in the atlas: where each was caught, if that was on the scene; else NaN
     distance_m: Array
     walking_xy: Array  # (2, n), in the atlas: the places of those who were still on their way at the end
     routes: RoutesTaken

@@ -30,7 +30,7 @@ class Roster:
         self.walkers = self._new_walkers(np.empty(0, int), Course.of_nobody())
         self.bodies = self.walkers
         self.bystanders = Bystanders(study.site.walkable, study.crowd.xy)
-        self.caught_xy = np.full((2, len(study.crowd)), np.nan)  # in the atlas, of those who were walking
+        self.caught_xy = np.full((2, len(study.crowd)), np.nan)  # in the atlas, of those who were on the scene
         self._stands = np.empty(0, bool)
 
     @property
@@ -97,6 +97,8 @@ class Roster:
     def catch(self, people: Array, t_s: Array) -> None:
         """Those who are not walking: at their start or a stop, or left behind at the end of the run."""
         self._record(Transitions.of(people, State.CAUGHT, t_s, -1, self._walked_m[people]))
+        standing = people[self.bystanders.is_standing[people]]
+        self.caught_xy[:, standing] = self.bystanders.atlas_xy(standing)
         self.bystanders.remove(people)
 
     def stir_bystanders(self, newcomers: Array) -> Standing:

@@ -105,6 +105,18 @@ def test_the_needed_speed_heeds_a_place_on_the_way_that_floods_first_and_the_way
     assert at(mapped(LOOP, hazard_areas=dip).needed_speeds(), "speed_mps", 15.6) == 1.5
 
 
+@pytest.mark.parametrize("has_foresight", [True, False])
+def test_one_way_streets_and_the_times_of_gates_bind_the_map(has_foresight):
+    def out_s(scene, x, **events):
+        return at(mapped(scene, walk={"has_foresight": has_foresight}, **events).bands(), "to_s", x)
+
+    westwards = line((40, 1.5), (20, 1.5))
+    assert (out_s(LOOP, 15.5), out_s(LOOP, 15.5, one_ways=layer(westwards))) == (45, 85)
+    assert out_s(CORRIDOR, 5, one_ways=layer(line((20, 1.5), (40, 1.5)))) == 55
+    assert out_s(CORRIDOR, 5, one_ways=layer(line((40, 1.5), (30, 1.5)), to_s=102)) == 135
+    assert out_s(CORRIDOR, 5, gates=layer(ACROSS, open_s=102), stops=spots(9, 1, name="kiosk", wait_s=50)) == 135
+
+
 def test_the_hazard_catches_someone_on_their_way_to_the_scene():
     people, ditch = spots(50, -60, 55, -25), layer(box(40, -40, 58, -30), box(0, 0, 1, 1), arrival_s=15)
     counts = mapped(people=people, hazard_areas=ditch).counts()

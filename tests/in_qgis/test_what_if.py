@@ -92,3 +92,13 @@ def test_walking_times_are_saved_with_a_style_that_draws_every_feature(tmp_path)
             assert len(layer.renderer().symbolsForFeature(feature, context)) == 1
         layer.renderer().stopRender(context)
         assert sum(people for (people,) in rows(layer, "people")) == (2 if name == "CATCHMENTS" else 3)
+
+
+def test_the_map_of_walking_times_takes_foresight_gates_and_one_ways():
+    def longest_s(**given):
+        return run("mapwalkingtimes", **corridor(), PEOPLE=walkers(5), SPEED=1, BAND=10, **given)["T100"]
+
+    gate = memory("LineString", "LINESTRING(20 -1, 20 4)", open_s=[52.0])
+    assert longest_s(GATES=gate) == pytest.approx(52 + 19, abs=1.5)
+    assert longest_s(GATES=gate, FORESIGHT=True) == 80
+    assert longest_s(ONE_WAYS=memory("LineString", "LINESTRING(30 1.5, 10 1.5)")) is None

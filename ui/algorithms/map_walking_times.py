@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterBoolean
@@ -46,6 +47,8 @@ class MapWalkingTimes(CrowdAlgorithm):
             tr("The best case: each takes the way that beats the hazard and every closure. Nobody in a run does."),
         )
         yield from (*event_definitions(), *number_definitions(Stairs))
+        yield p.gates(tr("Each is shut before 'open_s' and from 'close_s'. Its greatest flow delays nobody."))
+        yield p.one_ways(tr("From 'from_s' to 'to_s', each is walked only in the direction drawn."))
         yield p.output("OUTPUT", tr("Walking times"), p.POLYGONS, tr("Time bands, and the places with no way out."))
         yield p.output(
             "CATCHMENTS", tr("Catchments"), p.POLYGONS, tr("The ground from which each exit is the quickest.")
@@ -64,6 +67,9 @@ class MapWalkingTimes(CrowdAlgorithm):
             walkable, job.inputs.optional_layer("EXITS"), job.inputs.optional_layer("ZONE"), job.feedback
         )
         people, events = job.inputs.optional_layer("PEOPLE", stage(0.05, 0.1)), read_events(job, walkable)
+        events = replace(
+            events, gates=job.inputs.optional_layer("GATES"), one_ways=job.inputs.optional_layer("ONE_WAYS")
+        )
         topology = given_or_built_topology(job, walkable, stage(0.1, 0.2))
         times = WalkingTimes(topology, exits, walk, people, events, stairs, stage(0.2, 0.55))
         job.feedback.note(f"Bands are {times.band_s:g} s wide, and true to cells of {times.cell_m:g} m.")
