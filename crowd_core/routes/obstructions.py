@@ -38,7 +38,7 @@ class Obstructions:
 
     def __init__(self, graph: Graph, closures: Closures, hazard: Hazard | None) -> None:
         self._graph, self._closures, self._hazard = graph, closures, hazard
-        self._reached_s = hazard.arrival_s(graph.xy) if hazard else np.empty(0)
+        self._edge_reached_s = hazard.arrival_s(graph.xy)[graph.edges].min(axis=0) if hazard else np.empty(0)
         self._barriers: dict[str, Barrier] = {}
         self._opens_s = np.zeros(len(graph.walk_s))
         self._on_closed_s = np.zeros(len(graph.walk_s))
@@ -67,7 +67,7 @@ class Obstructions:
         """The hazard as far as it has come."""
         if self._hazard:
             self._barriers["hazard"] = front = self._hazard.front(t_s)
-            self._is_covered |= (self._reached_s <= t_s)[self._graph.edges].any(axis=0)
+            self._is_covered |= self._edge_reached_s <= t_s
             self._is_covered[self._barred_by(front)] = True
 
     def direct(self, one_ways: OneWays, holds: Array) -> None:
