@@ -92,10 +92,13 @@ def steps(folder):
     site = prepare_site(
         core.build_topology(walkable), exits, core.Stairs(), core.Events(hazard=hazard), core.Feedback()
     )
-    for label, range_m in (("They cut corners", -np.inf), ("They turn back 100 m before the water", 100)):
+    for label, range_m in (
+        ("People use the width of the streets, and cut corners", -np.inf),
+        ("They look for another way when the water is 100 m ahead", 100),
+    ):
         fates = walk_without_foresight(site, crowd.xy, crowd.ready_s, crowd.speed_mps, range_m, core.Feedback())
         yield label, fates.out_s
-    yield "They have bodies: the run", outcomes.column("arrive_s").astype(float)
+    yield "They are in each other's way: the run", outcomes.column("arrive_s").astype(float)
 
 
 def table(folder):
@@ -106,6 +109,17 @@ def table(folder):
         yield label, now.sum(), (now & ~before).sum(), (before & ~now).sum(), np.nanmean(out_s - before_s)
 
 
+def caught_in_draws(count):
+    """By the network calculation alone, with fresh speeds and delays each time."""
+    network, xy = Network(), shapely.get_coordinates(read(shared_file("seaside/population_distribution.shp")).shapes)
+    for rng in map(np.random.default_rng, range(1, count + 1)):
+        yield np.isnan(
+            network.out_s(xy, 600 + rng.rayleigh(99, len(xy)), rng.normal(1.22, 0.2, len(xy)).clip(0.3))
+        ).sum()
+
+
 if __name__ == "__main__":
+    counts = np.array(list(caught_in_draws(20)))
+    print(f"20 draws: {counts.min()} to {counts.max()}, mean {counts.mean():.0f}, deviation {counts.std(ddof=1):.0f}")
     for row in table(Path(sys.argv[1])):
         print("| {} | {} | {} | {} | {:+.0f} s |".format(*row))

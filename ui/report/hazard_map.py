@@ -18,6 +18,7 @@ from .page import Element, drawing, figure, legend_key, tag
 STREET, START = "#525c69", "#fdb863"
 CELL_PX, CAUGHT_SQUARE_PX, START_SQUARE_PX = 1.5, 7, 3
 LEAST_RADIUS_PX, RADIUS_OF_ONE_PX, MOST_RADIUS_PX = 2.0, 4.0, 11.0
+MOST_RED_PX2 = 12_000  # of all the circles, so that a great many do not hide the map
 
 
 class HazardMap:
@@ -31,7 +32,8 @@ class HazardMap:
     def figure(self, numbered_xy: Array, credit: str) -> Element:
         sheet, caught = self.sheet, self._caught
         cells, keys = self._arrivals()
-        starts = "".join(f"M{x:.1f} {y:.1f}h.1" for x, y in self._merged(caught.start_xy, START_SQUARE_PX)[0].T)
+        start_xy = self._merged(caught.start_xy[:, caught.has_set_off], START_SQUARE_PX)[0]
+        starts = "".join(f"M{x:.1f} {y:.1f}h.1" for x, y in start_xy.T)
         stroke = {"fill": "none", "stroke_linecap": "round"}
         ground = sheet.path(self._result.walkable.world_scene.shapes)
         picture = drawing(
@@ -40,10 +42,10 @@ class HazardMap:
             "Map of the hazard and the caught",
             *cells,
             tag("path", d=ground, fill=STREET, fill_opacity="0.2", stroke=STREET, stroke_width=0.4),
-            tag("path", d=sheet.path(self._exits), stroke="white", stroke_width=10, **stroke),
-            tag("path", d=sheet.path(self._exits), stroke=EXIT, stroke_width=7, **stroke),
             tag("path", d=starts, stroke=START, stroke_width=3, **stroke),
             *self._circles(),
+            tag("path", d=sheet.path(self._exits), stroke="white", stroke_width=10, **stroke),
+            tag("path", d=sheet.path(self._exits), stroke=EXIT, stroke_width=7, **stroke),
             *badges(sheet.place(numbered_xy)),
             *scale_bar(sheet),
             credit_line(sheet, credit),
@@ -80,7 +82,8 @@ class HazardMap:
 
     def _circles(self) -> list[Element]:
         xy, count = self._merged(_known(self._caught.xy), CAUGHT_SQUARE_PX)
-        radius = np.sqrt(count) * min(RADIUS_OF_ONE_PX, MOST_RADIUS_PX / np.sqrt(count.max(initial=1)))
+        each_px2 = min(MOST_RADIUS_PX**2 / count.max(initial=1), MOST_RED_PX2 / np.pi / max(count.sum(), 1))
+        radius = np.sqrt(count * min(RADIUS_OF_ONE_PX**2, each_px2))
         return [
             tag("circle", cx=x, cy=y, r=max(r, LEAST_RADIUS_PX), fill=DENSE, stroke="white", stroke_width=0.6)
             for x, y, r in np.vstack([xy, radius]).T[np.argsort(-count, kind="stable")].tolist()
