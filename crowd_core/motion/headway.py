@@ -33,7 +33,7 @@ PRESSING_SHARE = 0.25  # of the free speed, which a pressing crowd wants even wi
 SQUEEZE_M = 0.06  # someone who is squeezed so far presses no more
 PRESSING_FOLLOWING = 0.31  # the share of `following` that is left then
 HEMMED_IN_RANGE = 0.9  # persons/m² above the density that one accepts
-HEMMED_IN_MPS = 0.14  # and at twice this, one is getting on
+HEMMED_IN_MPS = 0.12  # and at twice this, one is getting on
 ACCEPTED_RISE = 1.25  # over the density in which one starts
 THIN_DENSITY = 2.0
 
@@ -55,15 +55,15 @@ class Headway(Constants):
         f"At 0, speed is in proportion to the gap. Higher packs a jam tighter and raises door flows. {CALIBRATED}",
     )  # fmt: skip
     following: float = constant(
-        0.76, "FOLLOWING", "Headway: following", "", (0, 0.9),
+        0.75, "FOLLOWING", "Headway: following", "", (0, 0.9),
         f"How far one matches the speed of someone ahead who is pulling away. It raises door flows. {CALIBRATED}",
     )  # fmt: skip
     standing_gap_m: float = constant(
-        0.5, "STANDING_GAP", "Headway: standing gap", "m", (0, 2),
+        0.45, "STANDING_GAP", "Headway: standing gap", "m", (0, 2),
         f"Kept from someone who has halted, by a calm crowd. {CALIBRATED}",
     )  # fmt: skip
     calm_density: float = constant(
-        2.5, "CALM_DENSITY", "Headway: density of a calm queue", "persons/m²", (1, 20),
+        2.7, "CALM_DENSITY", "Headway: density of a calm queue", "persons/m²", (1, 20),
         f"Calm people keep the standing gap from someone who is creeping along in a denser crowd. {CALIBRATED}",
     )  # fmt: skip
     lane_near_m: float = constant(
