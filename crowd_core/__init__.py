@@ -22,7 +22,7 @@ from .measures.design_flow import clearance_at_design_flow
 from .measures.exit_loads import exit_loads
 from .measures.headline import headline
 from .measures.lone_walks import Walk
-from .measures.server_loads import gate_loads, stop_loads
+from .measures.server_loads import gate_loads, stop_loads, train_loads
 from .measures.target import against_target
 from .measures.tracks import Tracks
 from .measures.walking_times import WalkingTimes
@@ -102,4 +102,5 @@ __all__ = [
     "run_ensemble",
     "sample_town",
     "stop_loads",
+    "train_loads",
 ]

@@ -14,7 +14,7 @@ from ..features import Features
 from ..feedback import WARNINGS_ONLY, Feedback
 from ..shapes import LINE, POINT, POLYGON, Shape, coordinates, usable
 from . import tags
-from .doorways import NO_SHARE, Exit, Limits, one_to_a_doorway
+from .doorways import NO_LIMITS, NO_SHARE, Exit, Limits, one_to_a_doorway
 from .thresholds import (
     capacities,
     gate_across,
@@ -33,6 +33,7 @@ from .zones import ways_out, zone_in_atlas
 
 EVERY_RANGE_S = (1, LATEST_S)
 SHARES_ROUNDING = 0.011
+GIVEN_SHARE = "set_share"  # in a run's output, where `share` is the share who took the exit
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,16 @@ class Exits:
     @property
     def can_shut(self) -> Array:
         return np.asarray((self.open_s > 0) | np.isfinite(self.close_s) | np.isfinite(self.capacity))
+
+    def stated_limits(self) -> dict[str, Array]:
+        """The fields that give these exits their limits again, as far as any has one."""
+        names = {"max_flow_per_s": "max_flow", "share": GIVEN_SHARE}
+        stated = {key: getattr(self, key) != default for key, default in NO_LIMITS._asdict().items()}
+        return {
+            names.get(key, key): np.where(is_stated, getattr(self, key), np.nan)
+            for key, is_stated in stated.items()
+            if is_stated.any()
+        }
 
     def flow_per_s(self, flow_per_m_s: float) -> Array:
         return np.minimum(flow_per_m_s * self.width_m, self.max_flow_per_s)
@@ -161,8 +172,6 @@ def _limits(drawn: Features) -> Array:
             f"{drawn.label(row, 'Exit')} takes a 'batch' of {batch[row]:,.0f}. Enter at least 1 there, and the time "
             "between two batches in 'every_s'; or leave both empty."
         )
-    # The exits that a run writes have a `share` too, but that is a result.
-    share = np.full(len(drawn), np.nan) if drawn.has("peak_flow") else drawn.numbers("share", 0, 1)
     return np.array(
         [
             *time_spans_s(drawn, "open_s", "close_s", "Exit"),
@@ -170,7 +179,7 @@ def _limits(drawn: Features) -> Array:
             max_flows_per_s(drawn, "Exit"),
             batch,
             every_s,
-            undivided(drawn, "share", share, "Exit", NO_SHARE),
+            undivided(drawn, "share", drawn.numbers("share", 0, 1), "Exit", NO_SHARE),
         ]
     )
 

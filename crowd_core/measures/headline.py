@@ -16,7 +16,7 @@ from ..words import counted
 from .crush_risk import CrushRisk
 from .design_flow import DesignClearance, clearance_at_design_flow
 from .event_words import what_events_did
-from .place_words import place_in_words
+from .place_words import first_in_words, place_in_words
 
 NOTABLE_WAIT_S = 10.0
 KNOT_M = 5.0
@@ -94,9 +94,10 @@ def _how_dense(risk: CrushRisk) -> str:
         for it in risk.excesses
         if it.area_m2
     ]
+    verdict = "There is a risk of a crush" if risk.excesses[-1].area_m2 else "The crowd gets very dense"
     return (
-        f"There is a risk of a crush: the density reaches {risk.peak_density:.1f} persons/m² {_where(risk.densest)}, "
-        f"and the scene has {' and '.join(excesses)}."
+        f"{verdict}: the density reaches {risk.peak_density:.1f} persons/m² "
+        f"{first_in_words(risk.densest)}, and the scene has {' and '.join(excesses)}."
     )
 
 
@@ -105,7 +106,7 @@ def _who_queued(risk: CrushRisk) -> str:
     if len(risk.jams):
         queue, jam_wait_s, from_s, to_s = (risk.jams.column(key)[0] for key in ("queue", "wait_s", "from_s", "to_s"))
         words.append(
-            f"The worst jam is {_where(risk.jams)}: it lasts {clock(to_s - from_s)}, with up to {queue:,} in the "
+            f"The worst jam is {first_in_words(risk.jams)}: it lasts {clock(to_s - from_s)}, with up to {queue:,} in the "
             f"queue, who wait up to {clock(jam_wait_s)}."
         )
     if risk.longest_wait_s > 1.1 * jam_wait_s + NOTABLE_WAIT_S:
@@ -113,17 +114,6 @@ def _who_queued(risk: CrushRisk) -> str:
         why = ", mostly to get out of a building or onto the scene" if is_held else ""
         words.append(f"The longest wait of anyone is {clock(risk.longest_wait_s)}{why}.")
     return " ".join(words)
-
-
-def _where(places: Features) -> str:
-    """Of the first of them."""
-    street, near, exit, level, x, y = (places.column(key)[0] for key in ("street", "near", "exit", "level", "x", "y"))
-    words = [
-        f"on {street}" if street else f"near {near}" if near else "",
-        f"at exit '{exit}'" if exit else f"at ({round(x)}, {round(y)})",
-        f"on level {level}" if level else "",
-    ]
-    return " ".join(filter(None, words))
 
 
 def _at_design_flow(result: Result, design: DesignClearance) -> str:

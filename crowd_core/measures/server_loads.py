@@ -1,4 +1,4 @@
-"""How hard each stop and gate worked: the people whom it served, its longest queue, and the waits."""
+"""How hard each stop, gate and train worked: the people whom it served, its longest queue, and the waits."""
 
 from __future__ import annotations
 
@@ -29,6 +29,13 @@ def gate_loads(result: Result) -> Features:
     level = result.walkable.level_of(site.gates.lines)
     loads = _loads(result, len(site.stops), len(site.gates))
     return site.gates.features.with_fields(name=site.gates.names, level=level, **loads)
+
+
+def train_loads(result: Result) -> Features:
+    """The exits that take people in batches."""
+    site = result.study.site
+    loads = _loads(result, len(site.stops) + len(site.gates), len(site.exits.names))
+    return result.used_exits().with_fields(**loads).take(np.flatnonzero(site.exits.every_s))
 
 
 def _loads(result: Result, first: int, count: int) -> dict[str, Array]:

@@ -19,6 +19,7 @@ from .roster import Roster
 from .servers import Servers
 from .shelters import Shelters
 from .study import Study
+from .visits import VisitLog
 
 REACH_M = LONGEST_MOVE_M / 2  # so that nobody steps over a threshold unseen
 
@@ -37,7 +38,7 @@ NOBODY = AtExits(*np.empty((3, 0), int))
 
 
 class Arrivals:
-    def __init__(self, study: Study, roster: Roster, pace: Pace) -> None:
+    def __init__(self, study: Study, roster: Roster, log: VisitLog, pace: Pace) -> None:
         exits = study.site.exits
         self._threshold_exit = exits.threshold_exit
         self._reach_m = REACH_M + pace.top_mps * pace.review_s
@@ -51,6 +52,8 @@ class Arrivals:
         )
         has_groups_to_shelter = np.isfinite(exits.capacity).any() and (study.crowd.group >= 0).any()
         self._shelters = Shelters(exits.capacity - taken, study.crowd.group, roster) if has_groups_to_shelter else None
+        self._log = log
+        self._first_server = len(study.site.stops) + len(study.site.gates)
         self._every_s = exits.every_s
         self._batches = Batches(exits) if exits.every_s.any() else None
         self._refused: list[Array] = []
@@ -96,4 +99,7 @@ class Arrivals:
             return AtExits(rows[passes], exit[passes], rows[~passes])
         passes = self.exits.serve(exit, t_s, self._batches.room(t_s))
         self._batches.board(exit[passes])
-        return AtExits(rows[passes], exit[passes], rows[~passes], bool(self._every_s[exit].any()))
+        is_train, server = self._every_s[exit] > 0, self._first_server + exit
+        self._log.note_queues(walkers, rows[is_train & ~passes], server[is_train & ~passes], t_s)
+        self._log.serve(walkers.person[rows[is_train & passes]], server[is_train & passes], t_s)
+        return AtExits(rows[passes], exit[passes], rows[~passes], bool(is_train.any()))

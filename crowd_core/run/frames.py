@@ -11,6 +11,7 @@ from ..arrays import Array, norm
 from ..city.walkable import Walkable
 from ..errors import InputError
 from ..motion.walkers import Walkers
+from ..people.groups import GOLDEN_ANGLE
 from .bystanders import NOBODY_STANDING, Standing
 from .settings import EPSILON_S
 
@@ -19,7 +20,6 @@ FRAME_BUDGET = 10_000  # while people stand waiting
 MOST_POINTS = 200_000_000
 ROUND_INTERVALS_S = (0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
 STANDING_MPS = 0.1
-GOLDEN_ANGLE_DEG = 137.5
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class FrameSampler:
         speed_mps = norm(velocity)
         heading_deg = np.degrees(np.arctan2(*np.where(speed_mps > STANDING_MPS, velocity, heading))) % 360
         # Those who wait look all ways, and each keeps to one.
-        heading_deg = np.where(heading.any(axis=0), heading_deg, person[order] * GOLDEN_ANGLE_DEG % 360)
+        heading_deg = np.where(heading.any(axis=0), heading_deg, np.degrees(person[order] * GOLDEN_ANGLE) % 360)
         z_m = walkable.relief.at(walkable.atlas_xy(xy, sheet), sheet)
         world_xy = xy + walkable.origin + velocity * into_step_s
         return Frame(t_s, person[order] + 1, world_xy, walkable.levels[sheet], z_m, speed_mps, heading_deg)

@@ -141,6 +141,7 @@ class Result:
             width=exits.width_m.round(2),
             people=np.bincount(self.exit[self.exit >= 0], minlength=len(exits.names)),
             turned_away=self.routes.turned_away,
+            **exits.stated_limits(),
         )
 
 

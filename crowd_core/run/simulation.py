@@ -65,7 +65,8 @@ class Simulation:
         # Who is in which state, and what changes that.
         self._roster = Roster(study)
         self._departures = Departures(study, self._roster)
-        self._arrivals = Arrivals(study, self._roster, pace)
+        self._visits = log = VisitLog(site, len(crowd))
+        self._arrivals = Arrivals(study, self._roster, log, pace)
         self._exposure = Exposure(study, site.hazard, self._roster) if site.hazard else None
 
         # Where they go, and how they move.
@@ -79,7 +80,6 @@ class Simulation:
         )
 
         # What holds them on their way.
-        self._visits = log = VisitLog(site.walkable, len(crowd))
         has_stops = study.journeys.has_stops.any()
         self._stopping = Stopping(study, self._roster, self._wayfinding, log, pace) if has_stops else None
         self._metering = Metering(study, self._roster, self.waypoints, log, pace) if len(site.gates) else None
@@ -216,8 +216,7 @@ class Simulation:
         rows, server = self._stopping.held() if self._stopping else (NO_ROWS, NO_ROWS)
         if at_gates:
             rows, server = np.append(rows, at_gates.held), np.append(server, at_gates.server)
-        if len(rows):
-            self._visits.note_queues(self.walkers, rows, server, self.t_s)
+        self._visits.note_queues(self.walkers, rows, server, self.t_s)
         return rows
 
     def _take_step(self) -> None:

@@ -1,4 +1,4 @@
-"""Who was served at which stop or gate, and how long they queued for it."""
+"""Who was served at which stop, gate or train, and how long they queued for it."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from ..arrays import Array, dot, side_by_side
-from ..city.walkable import Walkable
 from ..motion.walkers import Walkers
+from .site import Site
 
 LOOK_INTERVAL_S = 2.0
 QUEUEING_SHARE = 0.5  # of the free speed
@@ -21,12 +21,12 @@ LEFT_QUEUE_S = 30.0  # since one last stood in it
 
 @dataclass(frozen=True)
 class Visits:
-    """The servers are the stops, and then the gates. Times are NaN for what has not happened."""
+    """The servers are the stops, the gates and the exits, in that order. A time is NaN for what has not happened."""
 
     person: Array
     server: Array
     joined_s: Array  # its queue
-    served_s: Array  # let into a stop, or through a gate
+    served_s: Array  # let into a stop, through a gate or onto a train
     left_s: Array
 
 
@@ -34,8 +34,8 @@ NO_VISITS = Visits(*np.empty((2, 0), int), *np.empty((3, 0)))
 
 
 class VisitLog:
-    def __init__(self, walkable: Walkable, count: int) -> None:
-        self._walkable = walkable
+    def __init__(self, site: Site, count: int) -> None:
+        self._walkable = site.walkable
         self._parts = [NO_VISITS]
         self._count = 0
         self._leavings: list[tuple[Array, float]] = []
@@ -43,12 +43,14 @@ class VisitLog:
         self._queue = np.full(count, -1)  # the server that each is waiting for
         self._joined_s = np.zeros(count)
         self._seen_s = np.full(count, -np.inf)
-        self._look_due_s = 0.0
+        self._look_due_s = np.zeros(len(site.stops) + len(site.gates) + len(site.exits.names))
 
     def note_queues(self, walkers: Walkers, heads: Array, server: Array, t_s: float) -> None:
         """These rows are held at these servers. Whoever creeps along in one crowd with them is queueing too."""
-        if len(heads) and t_s >= self._look_due_s:
-            self._look_due_s = t_s + LOOK_INTERVAL_S
+        if not len(heads):
+            return
+        if t_s >= self._look_due_s[server].min():
+            self._look_due_s[server] = t_s + LOOK_INTERVAL_S
             rows, head = self._behind(walkers, heads)
             self._note_waiting(walkers.person[rows], server[head], t_s)
         self._note_waiting(walkers.person[heads], server, t_s)
@@ -87,6 +89,7 @@ class VisitLog:
     def _behind(self, walkers: Walkers, heads: Array) -> tuple[Array, Array]:
         """The rows who queue, and for each the nearest of the heads."""
         is_slow = dot(walkers.velocity, walkers.heading) < QUEUEING_SHARE * walkers.free_speed_mps
+        is_slow &= ~walkers.is_out
         is_slow[heads] = True
         rows = np.flatnonzero(is_slow)
         xy = self._walkable.atlas_xy(walkers.xy[:, rows], walkers.sheet[rows])

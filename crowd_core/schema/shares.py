@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..city.exits import GIVEN_SHARE
 from ..features import Features
 from ..feedback import Feedback
 from ..units import PLAIN
 from .numbers import read_numbers
 from .schema import Schema
 
-GIVEN_SHARE = "set_share"  # in a run's output, where `share` is the share who took the exit
-ROUNDING = 2e-4  # of that share
+ROUNDING = 2e-4  # of the share who took an exit
 
 
 def without_measured_shares(schema: Schema, exits: Features, feedback: Feedback) -> Features:

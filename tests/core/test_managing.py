@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import Point, box
 
-from crowd_core import Boids, Features, InputError, InputWarning, Rvo, clearance_at_design_flow, gate_loads
+from crowd_core import Boids, Features, InputError, InputWarning, Rvo, clearance_at_design_flow, gate_loads, train_loads
 from tests.scenes import layer, line, scattered, simulate, spots, union
 
 both_models = pytest.mark.parametrize("model", [Rvo(), Boids()], ids=["RVO", "Boids"])
@@ -112,6 +112,10 @@ def test_trains_of_200_every_120_s_take_500_on_the_third(model):
     result = down_the_street(500, across(75, batch=200, every_s=120), model=model, frame_interval_s=5).result
     train, boarding_s = np.divmod(result.arrive_s, 120)
     assert np.bincount(train.astype(int)).tolist() == [0, 200, 200, 100]
+    loads = {key: values[0] for key, values in train_loads(result).fields.items()}
+    assert (loads["people"], loads["batch"], loads["every_s"]) == (500, 200, 120)
+    assert loads["queue"] == pytest.approx(500, rel=0.03)
+    assert loads["wait_max_s"] == pytest.approx(320, abs=20)
     assert boarding_s.max() < 200 / (1.1 * 8) + 2
     assert clearance_at_design_flow(result).time_s == pytest.approx(360 + 100 / (1.3 * 7.7), abs=1)
 
