@@ -98,7 +98,7 @@ class Motion:
         neighbours.add(*pairs_on_landings(walkers, walkable, bodies.neighbour_range_m))
         neighbours.hide_behind(self._walls, walkers.xy)
         walkers.crowding[:] = neighbours.crowding
-        if behaviour.counterflow:
+        if behaviour.counterflow and len(on_routes):  # while only bystanders move, there may be no waypoints
             stream = self._waypoints.stream(walkers.goal)
             facing = behaviour.counterflow.review(walkers, neighbours, stream, self._steering.merge_soon)
             if self._giving_way.review(walkers, neighbours, stream, facing, sides.gap_m.sum(axis=0)):
