@@ -44,6 +44,7 @@ MORE = {
     "renderanimation": "[Films](film.md#films)",
 }
 SHAPES = {
+    QgsProcessing.SourceType.TypeVectorAnyGeometry: "any shapes",
     QgsProcessing.SourceType.TypeVectorPoint: "points",
     QgsProcessing.SourceType.TypeVectorLine: "lines",
     QgsProcessing.SourceType.TypeVectorPolygon: "polygons",

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import run_starts
 from ..features import Features
 from ..run.result import Result
+from .server_loads import train_loads
 
 BUSY_S = 10.0
 
@@ -26,4 +27,9 @@ def exit_loads(result: Result) -> Features:
     flow_per_s[exit[starts]] = np.maximum.reduceat(soon_after, starts) / BUSY_S
     share = (exits.column("people") / len(result.status)).round(4)
     loads = {"share": share, "first_s": first_s, "last_s": last_s, "peak_flow": flow_per_s}
+    if (is_train := result.exits.every_s > 0).any():
+        trains = train_loads(result)
+        for key in ("queue", "wait_max_s", "wait_avg_s"):
+            loads[key] = np.full(len(exits), np.nan)
+            loads[key][is_train] = trains.column(key)
     return replace(exits, fields={**exits.fields, **loads})

@@ -106,8 +106,8 @@ def _who_queued(risk: CrushRisk) -> str:
     if len(risk.jams):
         queue, jam_wait_s, from_s, to_s = (risk.jams.column(key)[0] for key in ("queue", "wait_s", "from_s", "to_s"))
         words.append(
-            f"The worst jam is {first_in_words(risk.jams)}: it lasts {clock(to_s - from_s)}, with up to {queue:,} in the "
-            f"queue, who wait up to {clock(jam_wait_s)}."
+            f"The worst jam is {first_in_words(risk.jams)}: it lasts {clock(to_s - from_s)}, with up to {queue:,} in "
+            f"the queue, who wait up to {clock(jam_wait_s)}."
         )
     if risk.longest_wait_s > 1.1 * jam_wait_s + NOTABLE_WAIT_S:
         is_held = risk.held_s[risk.wait_s.argmax()] > risk.longest_wait_s / 2

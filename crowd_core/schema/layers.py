@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from ..city import tags
 from ..city.buildings import TALLEST_M, spellings
+from ..city.exits import GIVEN_SHARE
 from ..city.heights import HIGHEST_M
 from ..city.land import SLOWEST_PACE
 from ..city.thresholds import FLOW_RANGE_PER_S, LARGEST_CAPACITY
@@ -23,7 +24,7 @@ from .curves import with_units_in_headings
 from .fields import Field, IfBad
 from .foreign import check_landings, only_buildings, only_walkable_ways, with_tags_unpacked, without_drawing_layers
 from .schema import Schema
-from .shares import GIVEN_SHARE, with_per_cent_as_shares, without_measured_shares
+from .shares import with_per_cent_as_shares, without_measured_shares
 
 WIDTH_RANGE_M = (0.001, tags.WIDEST_ROAD_M)
 WIDTH_HINTS = "width,wide,breadth,breite,breedte,largeur,larghezza,largura,ancho"
@@ -300,7 +301,7 @@ STOPS = Schema(
         _MAX_FLOW,
     ),
     made=_made("layout"),
-    ignored=_LOADS,
+    ignored=f"{_LOADS} most_in stay_max_s",
     steps=(without_drawing_layers,),
     is_typed=True,
 )

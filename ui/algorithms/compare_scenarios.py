@@ -20,6 +20,7 @@ from ..translation import tr
 from . import groups
 from . import parameters as p
 from .base import CrowdAlgorithm
+from .controls import control_definitions
 from .events import event_definitions
 from .job import Job
 from .provenance import credit_definition, provenance
@@ -58,6 +59,7 @@ class CompareScenarios(CrowdAlgorithm):
             "RUNS", tr("Runs of each scenario"), 5, tr("Their seeds count up from the random seed."), whole=True
         )
         yield from (*input_definitions(), p.obstacles(tr("Obstacles, such as layouts of stalls")), *event_definitions())
+        yield from control_definitions()
         yield p.number(
             "WORKERS", tr("Runs at once"), None, tr("If empty, one for each core."), advanced=True, whole=True
         )

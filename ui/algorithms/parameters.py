@@ -109,16 +109,16 @@ def exits() -> Any:
     return layer("EXITS", tr("Exits"), [POINTS, LINES, POLYGONS, TABLES], help_text)
 
 
-def stops(help_text: str) -> Any:
-    return layer("STOPS", tr("Stops"), [POINTS, LINES, POLYGONS, TABLES], help_text)
+def stops(help_text: str, advanced: bool = False) -> Any:
+    return layer("STOPS", tr("Stops"), [POINTS, LINES, POLYGONS, TABLES], help_text, advanced=advanced)
 
 
-def gates(help_text: str) -> Any:
-    return layer("GATES", tr("Gates"), [LINES, POINTS, TABLES], help_text)
+def gates(help_text: str, advanced: bool = False) -> Any:
+    return layer("GATES", tr("Gates"), [LINES, POINTS, TABLES], help_text, advanced=advanced)
 
 
-def one_ways(help_text: str) -> Any:
-    return layer("ONE_WAYS", tr("One-way streets"), [LINES, TABLES], help_text)
+def one_ways(help_text: str, advanced: bool = False) -> Any:
+    return layer("ONE_WAYS", tr("One-way streets"), [LINES, TABLES], help_text, advanced=advanced)
 
 
 def topology() -> Any:

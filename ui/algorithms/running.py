@@ -18,6 +18,7 @@ from ..layers.timeline import Timeline
 from ..translation import tr
 from . import parameters as p
 from .answers import Answers, answer_definitions
+from .controls import control_definitions, control_outputs, with_controls, write_controls
 from .events import event_definitions, read_events
 from .job import Job
 from .run_parameters import setting_definitions
@@ -26,7 +27,7 @@ SHARES = {"T50": 0.5, "T90": 0.9, "T100": 1.0}
 
 
 def run_definitions() -> Iterator[Any]:
-    yield from event_definitions()
+    yield from (*event_definitions(), *control_definitions())
     yield from setting_definitions()
     yield p.output(
         "OUTPUT",
@@ -40,7 +41,7 @@ def run_definitions() -> Iterator[Any]:
     yield p.output(
         "USED_EXITS", tr("Exits"), p.LINES, tr("Every exit as the run placed it, with the number who took it.")
     )
-    yield from answer_definitions()
+    yield from (*control_outputs(), *answer_definitions())
     yield from p.counts_by_status(STATUSES)
     yield from (
         QgsProcessingOutputNumber(name, tr("Time until {share:.0%} are out (s)").format(share=share))
@@ -55,7 +56,7 @@ def run(job: Job, topology: Topology, people: Features, exits: Exits, settings: 
     heads = counted(head_count(people), "person", "people")
     feedback.note(f"Evacuating {heads} through {counted(len(exits.names), 'exit')}.")
     mark_cut_off(topology.walkable, exits.lines, feedback)
-    events = read_events(job, topology.walkable, people)
+    events = with_controls(job, read_events(job, topology.walkable, people))
     feedback.progress(0)
     answers = Answers(job, topology.walkable, events)
     with job.outputs.recording("OUTPUT") as record:
@@ -64,6 +65,7 @@ def run(job: Job, topology: Topology, people: Features, exits: Exits, settings: 
     job.results.update({status.upper(): result.count(status) for status in STATUSES})
     job.results.update({name: result.time_to_clear_s(share) for name, share in SHARES.items()})
     job.results["T_LAST"] = result.last_arrival_s
+    write_controls(job, result)
     design = clearance_at_design_flow(result, feedback.stage(0.9, 0.93))
     job.results["T_DESIGN"] = design_time_s(result, design)
     job.results["HEADLINE"] = job.last_words = answers.write(result, design, feedback.stage(0.93, 1))

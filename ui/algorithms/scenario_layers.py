@@ -16,6 +16,7 @@ from ...crowd_core.city.strays import warn_of_stray_levels
 from ...crowd_core.scenarios.picking import is_named, labels_of, picked
 from ...crowd_core.scenarios.scenario import Place
 from ..layers.storage import stored
+from .controls import with_controls
 from .events import read_events
 from .job import Job
 from .run_parameters import read_delay_table
@@ -23,7 +24,7 @@ from .run_parameters import read_delay_table
 T = TypeVar("T")
 # Each column is named after its parameter, and its cells may name another layer. Besides that:
 WHOLE = ("scene", "zone", "people", "topology")  # an empty cell keeps the given layer
-EVENT_LAYERS = ("closures", "hazard_areas")  # also fields of the events
+EVENT_LAYERS = ("closures", "hazard_areas", "stops", "gates", "one_ways")  # also fields of the events
 PICKED = (*EVENT_LAYERS, "obstacles")  # a cell may name features, and an empty one means none
 RASTERS = ("hazard", "dem")  # a cell may say yes or no, and an empty one means no
 LAYER_COLUMNS = (*WHOLE, "exits", "closed_exits", *PICKED, *RASTERS, "delay_table")
@@ -80,7 +81,9 @@ class ScenarioLayers:
         parts = scene, drawn, zone, obstacles, edges
         place = self._read.setdefault(("place", *map(id, parts)), Place(*parts))
 
-        events = self._once(swaps, [*EVENT_LAYERS, *RASTERS], lambda job: read_events(job, walkable))
+        events = self._once(
+            swaps, [*EVENT_LAYERS, *RASTERS], lambda job: with_controls(job, read_events(job, walkable))
+        )
         chosen: dict[str, Any] = {it: self._pick(row, it, getattr(events, it)) for it in EVENT_LAYERS}
         events = replace(events, **chosen)
         delay_table = self._once(swaps, ["delay_table"], read_delay_table)

@@ -23,6 +23,7 @@ from ...crowd_core.shapes import points
 from ..layers.colours import CRUSH, DENSE
 from ..layers.density import CLASSES
 from .charts import Curve, time_chart
+from .control_report import control_parts
 from .hazard_report import hazard_parts
 from .jam_map import jam_map
 from .page import NOTHING, Element, amount, aside, duration, legend_key, sentence, table, tag, unbroken, write_page
@@ -75,6 +76,7 @@ def write_run_report(path: Path, findings: Findings, source: Provenance) -> None
         _curve(result, findings.target),
         _left_behind(result),
         hazard_parts(result, source.credit),
+        control_parts(result, source.credit),
         _jams(findings, source.credit),
         _densities(findings),
         _guesses(guessed_places(result.walkable, findings.design, MOST_GUESSES)),
