@@ -12,6 +12,7 @@ from .errors import Cancelled, InputError, InputWarning
 from .events.events import Events
 from .features import Features
 from .feedback import Feedback
+from .flow.model import Flow
 from .grammar.generate import generate_buildings
 from .measures.bottlenecks import bottlenecks
 from .measures.clearing import clearing_times
@@ -41,6 +42,7 @@ from .raster import Raster
 from .routes.stairs import Stairs
 from .routes.topology import Topology, build_topology, read_topology
 from .run.evacuate import evacuate
+from .run.flow_simulation import FlowSimulation
 from .run.frames import Frame
 from .run.result import Result
 from .run.settings import Settings
@@ -61,6 +63,8 @@ __all__ = [
     "Exits",
     "Features",
     "Feedback",
+    "Flow",
+    "FlowSimulation",
     "Frame",
     "Grouping",
     "Headway",

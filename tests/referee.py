@@ -66,3 +66,21 @@ class Referee:
             long = (level == number) & (move_m > 2 * (WALL_DISTANCE_M - SEAM_M - ROUNDING_M))
             moves = shapely.linestrings(np.stack([before[:, long].T, xy[:, long].T], axis=1))
             assert shapely.covers(area, moves).all(), "through a wall"
+
+
+class FlowReferee(Referee):
+    """For the flow model, in which people take no room. Nobody crosses a wall."""
+
+    def note_standing(self, standing, t_s):
+        self._last_xy[:, standing.person] = standing.xy + self._walkable.origin
+
+    def watch(self, walkers, t_s):
+        self.note_corners(walkers.person, walkers.xy, walkers.sheet)
+
+    def note_corners(self, person, xy, sheet):
+        xy = xy + self._walkable.origin
+        moves = shapely.linestrings(np.stack([self._last_xy[:, person].T, xy.T], axis=1))
+        self._last_xy[:, person] = xy
+        for level, (area, _) in self._ground.items():
+            own = moves[(self._walkable.levels[sheet] == level) & (shapely.length(moves) > 0)]
+            assert shapely.covers(area, own).all(), "through a wall"

@@ -18,7 +18,7 @@ from crowd_core import (
     place_people,
     reconstruct_roads,
 )
-from tests.referee import Referee
+from tests.referee import FlowReferee, Referee
 
 
 def layer(*shapes, **fields):
@@ -123,6 +123,7 @@ class Run(Tracks):
 
         assert np.allclose(t_s[steps + 1] - t_s[steps], interval_s), "missing from a frame"
         top_m = 1.21 * result.crowd.speed_mps[person[steps] - 1] * interval_s + 0.002
+        top_m += 0 if result.settings.has_bodies else 3  # in the flow model one catches up after a queue or a waypoint
         assert (np.hypot(*(xy[steps + 1] - xy[steps]).T) <= top_m).all(), "a jump"
         last = np.append(np.flatnonzero(np.diff(person)), -1)
         unseen_s = np.fmin(np.fmin(result.arrive_s, result.caught_s), result.end_s)[person[last] - 1] - t_s[last]
@@ -140,7 +141,8 @@ def simulate(scene, people, exits=None, zone=None, angle_deg=0.0, events=None, *
         people = turned(people, angle_deg)
     events = Events(**{key: turned(value, angle_deg) if angle_deg else value for key, value in (events or {}).items()})
     exits = place_exits(walkable, exits, zone)
+    referee = Referee(scene) if settings.has_bodies else FlowReferee(scene)
     result = evacuate(
-        build_topology(walkable), people, exits, settings, frames.append, events=events, observers=[Referee(scene)]
+        build_topology(walkable), people, exits, settings, frames.append, events=events, observers=[referee]
     )
     return Run(result, frames, scene, angle_deg).check_frames()

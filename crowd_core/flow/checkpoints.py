@@ -2,39 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Protocol
-
 import numpy as np
 
 from ..arrays import Array, first_marked, norm, run_starts
-from ..routes.gaps import Gaps
 from ..routes.graph import Graph
-from .network import Network, crossings_of
+from ..routes.waypoints import Waypoints
+from .network import crossings_of
+from .passages import ON_EXIT_M, FlowPassages
 
 UNKNOWN = -1
 SPARE_SHARE = 0.5  # of rows at the table's end, so that adding a few does not copy them all
 
 
-class Paths(Protocol):
-    """A forest of the graph's vertices, such as the waypoints."""
-
-    vertex: Array
-    onward: Array
-    destination: Array
-    remaining_m: Array
-
-
 class Checkpoints:
-    """A forest that only grows. What one passes at a checkpoint is a *passage*: a line, or after them a destination.
+    """A forest that only grows, so that a checkpoint stays good when the waypoints are renumbered."""
 
-    The lines are the network's, and then the `other_lines`, which part no places.
-    """
-
-    def __init__(self, network: Network, graph: Graph, other_lines: Gaps) -> None:
-        self._network = network
+    def __init__(self, graph: Graph, passages: FlowPassages) -> None:
         self._graph = graph
-        self._lines = [network.lines, other_lines]
-        self.first_destination = len(network.lines.lines) + len(other_lines.lines)
+        self._passages = passages
+        self._network = passages.network
         self._count = 0
         self.passage = np.empty(0, np.int32)
         self.way = np.empty(0, np.int8)  # through its line: 0 or 1
@@ -42,26 +28,33 @@ class Checkpoints:
         self.onward = np.empty(0, np.int32)  # the last one's is itself
         self.remaining_m = np.empty(0)  # as for waypoints
         self.pace = np.empty(0, np.float32)  # the share of one's speed that slope and cover leave there
+        self._ends = np.empty(0, int)  # the checkpoints at the ends of the paths, in rising order
+        self._end_xy = np.empty((2, 0))
         self.forget_paths()
 
     def forget_paths(self) -> None:
         """Due when the rows of the paths have changed their meaning."""
         self._after_row = np.empty(0, np.int32)
 
-    def first_on(self, paths: Paths, row: Array, atlas_xy: Array) -> Array:
-        """For those who walk from these places straight to a row of the paths, and on from there."""
-        then = self.first_from(paths, row)
-        end, to_m = self._graph.xy[:, paths.vertex[row]], paths.remaining_m[row]
-        from_m, own = to_m + norm(end - atlas_xy), np.arange(len(row))
-        return self._add_legs(atlas_xy, end, from_m, to_m, np.ones(len(row)), own, then)
-
-    def first_from(self, paths: Paths, row: Array) -> Array:
+    def first_on(self, paths: Waypoints, row: Array, atlas_xy: Array) -> tuple[Array, Array]:
+        """For those who walk from these places straight to a waypoint, and on: that checkpoint, and their position."""
         self._follow(paths, row)
-        return np.asarray(self._after_row[row])
+        end, to_m = paths.atlas_xy[:, row], paths.remaining_m[row]
+        from_m, own = to_m + self._graph.efforts_to_m(atlas_xy, paths.vertex[row]), np.arange(len(row))
+        pace = self._paces(atlas_xy, end, from_m - to_m, paths.vertex[row])
+        return self._add_legs(atlas_xy, end, from_m, to_m, pace, own, self._after_row[row]), from_m
 
-    def _follow(self, paths: Paths, starts: Array) -> None:
+    def _paces(self, start: Array, end: Array, effort_m: Array, vertex: Array) -> Array:
+        """Steps are the business of the openings on them."""
+        return np.where(self._graph.near_steps[vertex], 1, (norm(end - start) + 1e-6) / (effort_m + 1e-6))
+
+    def end_xy(self, checkpoint: Array) -> Array:
+        """The places in the atlas of checkpoints at which paths end."""
+        return np.asarray(self._end_xy[:, np.searchsorted(self._ends, checkpoint)])
+
+    def _follow(self, paths: Waypoints, starts: Array) -> None:
         """Give checkpoints to those parts of these paths that have none yet."""
-        if missing := len(paths.onward) - len(self._after_row):
+        if missing := paths.count - len(self._after_row):
             self._after_row = np.append(self._after_row, np.full(missing, UNKNOWN, np.int32))
         after, found = self._after_row, []
         while len(starts := np.unique(starts[after[starts] == UNKNOWN])):
@@ -73,35 +66,33 @@ class Checkpoints:
         graph, rows = self._graph, np.sort(np.concatenate(found))
         is_root = paths.onward[rows] == rows
         if len(roots := rows[is_root]):
-            place = self._network.places_at(graph.xy[:, paths.vertex[roots]])
-            own = self._count + np.arange(len(roots))
-            self._append(self.first_destination + paths.destination[roots], 0, place, own, 0.0, 1.0)
-            after[roots] = own
+            after[roots] = self._add_ends(paths.destination[roots], graph.xy[:, paths.vertex[roots]])
 
         rows = rows[~is_root]
         onward = paths.onward[rows]
         start, end = (graph.xy[:, paths.vertex[ends]] for ends in (rows, onward))
         end = np.where(graph.walkable.sheet_of(start) == graph.walkable.sheet_of(end), end, start)
         from_m, to_m = paths.remaining_m[rows], paths.remaining_m[onward]
-        # Steps are the business of the openings on them.
-        pace = np.where(graph.near_steps[paths.vertex[rows]], 1, norm(end - start) / np.maximum(from_m - to_m, 1e-6))
+        pace = self._paces(start, end, from_m - to_m, paths.vertex[rows])
         following = np.where(after[onward] < 0, np.searchsorted(rows, onward), np.arange(len(rows)))
         after[rows] = self._add_legs(start, end, from_m, to_m, pace, following, after[onward])
+
+    def _add_ends(self, destination: Array, xy: Array) -> Array:
+        """The first checkpoint at each: the destination itself, or a gate that is drawn on it."""
+        place, first = self._network.places_at(xy), self._count + np.arange(len(destination))
+        self._append(self._passages.first_exit + destination, 0, place, first, 0.0, 1.0)
+        self._ends, self._end_xy = np.append(self._ends, first), np.hstack([self._end_xy, xy])
+        gate = self._passages.gates_on(destination, xy)
+        rows = np.flatnonzero(gate >= 0)
+        ends, first[rows] = first[rows], self._count + np.arange(len(rows))
+        self._append(gate[rows], 0, place[rows], ends, 0.0, 1.0)
+        return first
 
     def _add_legs(
         self, start: Array, end: Array, from_m: Array, to_m: Array, pace: Array, following: Array, then: Array
     ) -> Array:
         """The first checkpoint from the start of each leg. A leg that follows itself leads on to checkpoint `then`."""
-        network, opening_count = self._network, len(self._network.lines.lines)
-        at_openings, at_others = (crossings_of(lines, start, end) for lines in self._lines)
-        leg, share = np.append(at_openings.leg, at_others.leg), np.append(at_openings.share, at_others.share)
-        place = network.sides[at_openings.way, at_openings.opening]
-        if len(own := at_others.leg):
-            place = np.append(place, network.places_at(start[:, own] + at_others.share * (end - start)[:, own]))
-        passage = np.append(at_openings.opening, opening_count + at_others.opening)
-        order = np.lexsort((share, leg))
-        leg, share, way = leg[order], share[order], np.append(at_openings.way, at_others.way)[order]
-
+        leg, share, passage, way, place = self._crossings(start, end, from_m, to_m)
         is_last, firsts = following == np.arange(len(following)), run_starts(leg)
         first = np.where(is_last, then, UNKNOWN)
         first[leg[firsts]] = self._count + firsts
@@ -109,8 +100,26 @@ class Checkpoints:
         onward = np.where(is_last, then, first[following])[leg]
         within = np.flatnonzero(np.diff(leg) == 0)
         onward[within] = self._count + within + 1
-        self._append(passage[order], way, place[order], onward, from_m[leg] + share * (to_m - from_m)[leg], pace[leg])
+        self._append(passage, way, place, onward, from_m[leg] + share * (to_m - from_m)[leg], pace[leg])
         return first
+
+    def _crossings(self, start: Array, end: Array, from_m: Array, to_m: Array) -> tuple[Array, ...]:
+        """In order: the leg, the share of it up to the line, the passage, the way, and the place before it."""
+        network, passages = self._network, self._passages
+        found = crossings_of(network.lines, start, end)
+        columns = found.leg, found.share, found.opening, found.way, network.sides[found.way, found.opening]
+        if not len(passages.of_other_line):
+            return columns
+        other = crossings_of(passages.other_lines, start, end)
+        leg, passage = other.leg, passages.of_other_line[other.opening]
+        xy = start[:, leg] + other.share * (end - start)[:, leg]
+        others = leg, other.share, passage, other.way, network.places_at(xy)
+        # A gate on an exit has its checkpoint already.
+        is_at_end = from_m[leg] + other.share * (to_m - from_m)[leg] < 2 * ON_EXIT_M
+        is_new = ~(is_at_end & passages.is_on_exit[passage])
+        both = [np.append(column, more[is_new]) for column, more in zip(columns, others)]
+        order = np.lexsort((both[1], both[0]))
+        return tuple(column[order] for column in both)
 
     def _append(self, passage: Array, *others: Array | float) -> None:
         rows = slice(self._count, self._count + len(passage))

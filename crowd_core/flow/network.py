@@ -14,6 +14,7 @@ import shapely
 
 from ..arrays import Array, cross, left_of, norm, unit
 from ..body import EDGE_CLEARANCE_M
+from ..city.transects import Transects
 from ..city.walkable import CRACK_M, Walkable
 from ..city.walls import Walls
 from ..events.closures import Closures
@@ -64,10 +65,10 @@ class Network:
         return np.asarray(sum(norm(local_xy(self.xy[:, side]) - middle) for side in self.sides))
 
     @cached_property
-    def lines(self) -> Gaps:
+    def lines(self) -> Transects:
         """The openings that are no changes of level."""
         is_line = np.isfinite(self.width_m)
-        return Gaps(self.start[:, is_line], self.end[:, is_line])
+        return Transects(self.start[:, is_line], self.end[:, is_line])
 
     def places_at(self, atlas_xy: Array) -> Array:
         """NOWHERE for a point off the ground, or on ground that is closed all the time."""
@@ -124,7 +125,7 @@ def build_network(graph: Graph, closures: Closures, gaps: Gaps, feedback: Feedba
     )
 
 
-def crossings_of(lines: Gaps, start: Array, end: Array) -> Crossings:
+def crossings_of(lines: Transects, start: Array, end: Array) -> Crossings:
     leg, line, sign = lines.crossed_by(start, end)
     span = lines.end[:, line] - lines.start[:, line]
     share = cross(span, lines.start[:, line] - start[:, leg]) / cross(span, end[:, leg] - start[:, leg])

@@ -10,38 +10,30 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Array, ragged_range, run_starts, running_max, where_true
+from ..people.crowd import Crowd
 from . import capacity
 from .checkpoints import Checkpoints
 from .network import Network
+from .passages import FlowPassages
 from .queue_log import QueueLog
 
+BEFORE_LINE_M, MOST_OF_LEG = 0.4, 0.95  # nobody stands on a line, where it is not clear if they have passed it
+TOGETHER_S = 30.0  # one who comes later than this does not join their group in a queue
 NOTED_WAIT_S = 3.0  # a queue is logged once its first has waited so long
 
 
 class Traffic:
     """Arrays are by person. A position is the length that remains of one's route."""
 
-    def __init__(
-        self,
-        network: Network,
-        checkpoints: Checkpoints,
-        flow_per_s: Array,
-        first_guarded: int,
-        speed_mps: Array,
-        urgency: float,
-    ) -> None:
-        """`flow_per_s` is (2, passages), and may be changed.
-
-        The passages from `first_guarded` on, such as gates and exits, pass only those whom `let_pass` names.
-        """
+    def __init__(self, passages: FlowPassages, checkpoints: Checkpoints, crowd: Crowd, urgency: float) -> None:
+        speed_mps = crowd.speed_mps
+        self._passages = passages
         self._checkpoints = checkpoints
-        self.flow_per_s = flow_per_s
-        self._first_guarded = first_guarded
         self._speed_mps = speed_mps
         self._turn = capacity.turn_lengths(speed_mps, urgency)
         self._sensitivity = capacity.sensitivities(speed_mps)
-        self._places = _Places(network, flow_per_s, urgency)
-        self._free_s = np.zeros(flow_per_s.shape[1])  # when each passage can take its next
+        self._places = _Places(passages.network, passages.flow_per_s, urgency)
+        self._free_s = np.zeros(len(passages.lines))  # when each passage can take its next
 
         count = len(speed_mps)
         self.ahead = np.zeros(count, np.int32)  # the next checkpoint
@@ -49,10 +41,15 @@ class Traffic:
         self.standing_m = np.zeros(count)  # with the queue ahead strung out along the way
         self.barrier_m = np.full(count, -np.inf)  # nobody walks beyond it
         self.came_s = np.full(count, np.inf)  # to the queue in which one is
+        self._tickets = _Tickets(crowd.group)
+        self._has_queued = np.zeros(count, bool)  # at the last checkpoint
         self._clock_s = np.zeros(count)  # the time of `at_m`
         self._leg_m = np.zeros(count)  # from the last checkpoint, or from where the route was taken
         self._queue = np.empty(0, int)  # by passage, and then in turn
-        self.log = QueueLog(network, count)
+        self._queue_passage = np.empty(0, np.int32)
+        self.moved_s = 0.0  # the last time that anybody walked, passed, or left their route
+        self.log = QueueLog(count)
+        self.gate_passes: list[tuple[Array, ...]] = []  # of the last step: people, gates, `joined_s` and times
 
     def set_on_route(self, people: Array, checkpoint: Array, at_m: Array, t_s: Array | float) -> None:
         self.take_off(people, t_s)
@@ -64,28 +61,47 @@ class Traffic:
     def take_off(self, people: Array, t_s: Array | float) -> None:
         """They leave their route, and any queue."""
         wait_s = np.maximum(t_s - self.came_s[people], 0)
-        self.log.note_waits(people, self._checkpoints.place[self.ahead[people]], wait_s, is_over=True)
+        self.log.note_waits(people, self._checkpoints.passage[self.ahead[people]], wait_s, is_over=True)
         self.came_s[people] = np.inf
+        if len(people):
+            self.moved_s = np.inf  # until the next step has shown what comes of it
+
+    def queueing(self, first: int, end: int) -> tuple[Array, Array]:
+        """Those who wait for a range of passages, in turn; and their passages, numbered from the first."""
+        some = slice(*np.searchsorted(self._queue_passage, [first, end]))
+        people, passage = self._queue[some], self._queue_passage[some]
+        still_waits = np.isfinite(self.came_s[people])
+        return people[still_waits], passage[still_waits] - first
+
+    def joined_s(self, people: Array) -> Array:
+        """When these came to the back of their queue, which may have spilled into other places, plus their walk."""
+        return np.asarray(self.came_s[people] - self.log.unlogged_s[people])
 
     def asking(self, start_s: float, end_s: float) -> tuple[Array, Array, Array]:
-        """Those whose turn at a guarded passage came in the last step, in order; that passage; and the time."""
-        people = self._queue[np.isfinite(self.came_s[self._queue])]
-        passage = self._checkpoints.passage[self.ahead[people]]
-        guarded = slice(np.searchsorted(passage, self._first_guarded), None)
-        people, passage = people[guarded], passage[guarded]
+        """Those whose turn at an exit came in the last step, in order; that exit; and the time."""
+        passages = self._passages
+        people, exit = self.queueing(passages.first_exit, passages.first_stop)
+        passage = passages.first_exit + exit
         ready_s = np.maximum(self.came_s[people], np.maximum(self._free_s[passage], start_s))
-        pass_s = in_turn_s(passage, ready_s, 1 / self.flow_per_s[0, passage])
+        pass_s = _in_turn_s(passage, ready_s, 1 / passages.flow_per_s[0, passage])
         rows = where_true(pass_s <= end_s)
-        return people[rows], passage[rows], pass_s[rows]
+        return people[rows], exit[rows], pass_s[rows]
 
-    def let_pass(self, people: Array, t_s: Array) -> None:
-        """In the order of `asking`. Whoever has passed their last checkpoint is on no route."""
-        passage = self._checkpoints.passage[self.ahead[people]]
-        self._free_s[passage] = t_s + 1 / self.flow_per_s[0, passage]
-        self._move_on(people, t_s, is_over=True)
+    def exits_with_queues(self, people: Array) -> Array:
+        """The exit of each of these who is moving up to it out of a queue further back."""
+        exit = self._checkpoints.passage[self.ahead[people[self._has_queued[people]]]] - self._passages.first_exit
+        return np.asarray(exit[(exit >= 0) & (exit < self._passages.first_stop - self._passages.first_exit)])
 
-    def advance(self, people: Array, start_s: float, end_s: float) -> bool:
-        """One step for all who are on a route. False if all stand, and will until something else changes."""
+    def let_out(self, people: Array, t_s: Array) -> None:
+        """Some of those who are `asking`, in that order."""
+        ahead = self.ahead[people]
+        passage = self._checkpoints.passage[ahead]
+        self._free_s[passage] = t_s + 1 / self._passages.flow_per_s[0, passage]
+        self._places.note_leaving(self._checkpoints.place[ahead])
+        self.take_off(people, t_s)
+
+    def advance(self, people: Array, start_s: float, end_s: float) -> None:
+        """One step for all who are on a route."""
         checkpoints, places = self._checkpoints, self._places
         places.begin_step(checkpoints.place[self.ahead[people]], end_s - start_s)
         before_m = self.at_m[people]
@@ -94,6 +110,7 @@ class Traffic:
         worked_s = np.maximum(self._free_s, start_s)
         left: list[Array] = []
         has_passed = False
+        self.gate_passes = []
         while len(queue := self._in_order(np.append(queue, self._walk(walking, end_s)))):
             rows, pass_s, is_over = self._serve(queue, worked_s, end_s, is_first_round=not left)
             walking = queue[rows]
@@ -102,8 +119,14 @@ class Traffic:
             queue, has_passed = queue[:0], has_passed or bool(len(rows))
         self._free_s = np.maximum(self._free_s, worked_s)
         self._queue = self._in_order(np.concatenate([queue, *left]))
-        self._string_out(people, start_s, end_s)
-        return has_passed or bool((self._free_s > end_s).any() or (self.at_m[people] != before_m).any())
+        self._queue_passage = self._tickets.passage[self._queue]
+        if (
+            has_passed
+            or np.isinf(self.moved_s)
+            or (self._free_s > end_s).any()
+            or (self.at_m[people] != before_m).any()
+        ):
+            self.moved_s = end_s
 
     def _walk(self, people: Array, end_s: float) -> Array:
         """To the next checkpoint, or as far as the time allows. Gives those who got there."""
@@ -117,12 +140,13 @@ class Traffic:
         self._clock_s[people] = np.maximum(clock_s, end_s)
         rows = where_true((to_m <= there_m) & (clock_s <= end_s))
         self.came_s[people[rows]] = clock_s[rows] + (at_m[rows] - there_m[rows]) / speed_mps[rows]
+        self._tickets.draw(people[rows], self._checkpoints.passage[ahead[rows]], self.came_s[people[rows]])
         return np.asarray(people[rows])
 
     def _in_order(self, people: Array) -> Array:
         """A stable sort is quick here, as most are in order from the step before."""
-        came_s = self.came_s[people]
-        key = self._checkpoints.passage[self.ahead[people]] * (came_s.max(initial=0) + 1) + came_s
+        time_s = self._tickets.time_s[people]
+        key = self._tickets.passage[people] * (time_s.max(initial=0) + 1) + time_s
         return np.asarray(people[np.argsort(key, kind="stable")])
 
     def _serve(self, queue: Array, worked_s: Array, end_s: float, is_first_round: bool) -> tuple[Array, Array, Array]:
@@ -140,18 +164,21 @@ class Traffic:
         back -= back[starts][line]
         rank = np.where(way, back, rank - back)
         here, there = checkpoints.place[ahead], checkpoints.place[checkpoints.onward[ahead]]
-        flow_per_s = self.flow_per_s[way, passage]
-        may_pass = (passage < self._first_guarded) & (self.barrier_m[queue] < checkpoints.remaining_m[ahead] + 1e-6)
+        flow_per_s = self._passages.flow_per_s[way, passage]
+        may_pass = (passage < self._passages.first_exit) & (
+            self.barrier_m[queue] < checkpoints.remaining_m[ahead] + 1e-6
+        )
         if is_first_round:
             firsts = where_true((rank == 0) & may_pass)
             places.find_gridlock(here[firsts], there[firsts])
         room = places.room_for(here, there)
 
         rows = where_true(may_pass & (rank < room))
-        turn_s = self._turn[queue[rows]] / (flow_per_s[rows] * capacity.flow_share(checkpoints.pace[ahead[rows]]))
         is_opposed = np.bincount(2 * line[rows] + way[rows], minlength=2 * len(starts)).reshape(-1, 2).all(axis=1)
-        turn_s *= np.where(is_opposed[line[rows]], capacity.COUNTERFLOW_TURN, 1)
-        pass_s = in_turn_s(line[rows], np.maximum(self.came_s[queue[rows]], worked_s[passage[rows]]), turn_s)
+        turn = self._turn[queue[rows]] / capacity.flow_share(checkpoints.pace[ahead[rows]])
+        turn *= np.where(is_opposed, capacity.COUNTERFLOW_TURN, 1)[line[rows]]
+        turn_s = np.where(passage[rows] < self._passages.first_gate, turn, 1) / flow_per_s[rows]
+        pass_s = _in_turn_s(line[rows], np.maximum(self.came_s[queue[rows]], worked_s[passage[rows]]), turn_s)
         in_time = where_true(pass_s < end_s)
         rows, pass_s, turn_s = rows[in_time], pass_s[in_time], turn_s[in_time]
         fits = places.admit(here[rows], there[rows], pass_s, np.isinf(room[rows]))
@@ -164,33 +191,38 @@ class Traffic:
         self._free_s[passage[rows]] = np.maximum(self._free_s[passage[rows]], pass_s + turn_s)
         is_spilling[line[may_pass & (rank >= room) & (rank < room + 1) & (self._free_s[passage] < end_s)]] = True
         spilling = starts[is_spilling]
-        self.log.note_spills(here[spilling], there[spilling])
+        self.log.note_spills(passage[spilling], there[spilling])
+        if len(at_gate := where_true(passage[rows] >= self._passages.first_gate)):
+            people, gate = queue[rows[at_gate]], passage[rows[at_gate]] - self._passages.first_gate
+            self.gate_passes.append((people, gate, self.joined_s(people), pass_s[at_gate]))
         return rows, pass_s, ~is_spilling[line[rows]]
 
     def _move_on(self, people: Array, t_s: Array, is_over: Array | bool) -> None:
         checkpoints, passed = self._checkpoints, self.ahead[people]
-        self.log.note_waits(people, checkpoints.place[passed], t_s - self.came_s[people], is_over)
+        self.log.note_waits(people, checkpoints.passage[passed], t_s - self.came_s[people], is_over)
+        self._has_queued[people] = t_s - self.came_s[people] > NOTED_WAIT_S
         self.ahead[people] = ahead = checkpoints.onward[passed]
         self._leg_m[people] = checkpoints.remaining_m[passed] - checkpoints.remaining_m[ahead]
         self._clock_s[people] = t_s
         self.came_s[people] = np.inf
 
-    def _string_out(self, people: Array, start_s: float, end_s: float) -> None:
+    def string_out(self, people: Array, start_s: float, end_s: float) -> None:
         """A queue that fills its place reaches back to where each of its people came in. Nobody steps backwards."""
-        checkpoints, queue = self._checkpoints, self._queue
-        passage = checkpoints.passage[self.ahead[queue]]
+        checkpoints, (queue, passage) = self._checkpoints, self.queueing(0, len(self._free_s))
         starts = run_starts(passage)
         lengths = np.diff(starts, append=len(queue))
         firsts = queue[starts]
         noted = where_true(self.came_s[firsts] < end_s - NOTED_WAIT_S)
         if len(noted):
             place = checkpoints.place[self.ahead[firsts[noted]]]
-            self.log.note_queues(passage[starts[noted]], place, lengths[noted], start_s, end_s)
+            self.log.note_lengths(passage[starts[noted]], place, lengths[noted], start_s, end_s)
 
         def stand(some: Array, people_ahead: Array) -> None:
             ahead = self.ahead[some]
             share = np.minimum(people_ahead / self._places.most[checkpoints.place[ahead]], 1)
-            queued_m = np.minimum(checkpoints.remaining_m[ahead] + share * self._leg_m[some], self.standing_m[some])
+            leg_m = self._leg_m[some]
+            back_m = np.minimum(BEFORE_LINE_M + share * leg_m, MOST_OF_LEG * leg_m)
+            queued_m = np.minimum(checkpoints.remaining_m[ahead] + back_m, self.standing_m[some])
             self.standing_m[some] = np.maximum(self.at_m[some], queued_m)
 
         length = np.zeros(len(self._free_s))
@@ -198,6 +230,30 @@ class Traffic:
         walking = people[np.isinf(self.came_s[people])]
         stand(walking, length[checkpoints.passage[self.ahead[walking]]])
         stand(queue, ragged_range(lengths)[1])
+
+
+class _Tickets:
+    """By person: the passage that each has last come to, and the time that gives them their turn there."""
+
+    def __init__(self, group: Array) -> None:
+        self.passage = np.zeros(len(group), np.int32)
+        self.time_s = np.zeros(len(group))
+        self._group = group
+        self._group_passage = np.full(group.max(initial=-1) + 1, -1)
+        self._group_s = np.zeros(len(self._group_passage))
+
+    def draw(self, people: Array, passage: Array, came_s: Array) -> None:
+        """A group queues together, with the first of it who came."""
+        self.passage[people], self.time_s[people] = passage, came_s
+        if not len(self._group_s):
+            return
+        rows = where_true(self._group[people] >= 0)
+        people, passage, came_s, group = people[rows], passage[rows], came_s[rows], self._group[people[rows]]
+        is_first = (self._group_passage[group] != passage) | (came_s > self._group_s[group] + TOGETHER_S)
+        self._group_passage[group[is_first]], self._group_s[group[is_first]] = passage[is_first], np.inf
+        joins = self._group_passage[group] == passage
+        np.minimum.at(self._group_s, group[joins], came_s[joins])
+        self.time_s[people[joins]] = self._group_s[group[joins]]
 
 
 class _Places:
@@ -245,11 +301,14 @@ class _Places:
             fits[rows] = rank < self._room[there[rows]]
         moves = fits & (here != there)
         self._room -= np.bincount(there[moves], minlength=count)
-        self._left += np.bincount(here[moves] % count, minlength=count)
+        self.note_leaving(here[moves])
         return fits
 
+    def note_leaving(self, place: Array) -> None:
+        self._left += np.bincount(place % len(self._left), minlength=len(self._left))
 
-def in_turn_s(queue: Array, ready_s: Array, turn_s: Array) -> Array:
+
+def _in_turn_s(queue: Array, ready_s: Array, turn_s: Array) -> Array:
     """When each passes: once they are ready, and the turn of the one before them is over. `queue` must be sorted."""
     before_s = np.cumsum(turn_s) - turn_s
     return np.maximum(running_max(ready_s - before_s, queue) + before_s, ready_s)

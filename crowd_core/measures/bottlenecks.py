@@ -67,17 +67,20 @@ def bottlenecks(crowding: Crowding, exits: Exits) -> Features:
 
 
 def place_names(cells: Cells, plots: Array) -> Features:
-    """The `street` of each plot, or else one that it is `near`; its `level`; and its `x` and `y` in the world."""
-    walkable, middles = cells.walkable, cells.atlas_middles(plots)
-    around = shapely.buffer(points(middles), ON_STREET_M * cells.size_m)
-    street, near = np.full((2, len(plots)), "", object)
+    return names_at(cells.walkable, cells.atlas_middles(plots), ON_STREET_M * cells.size_m)
+
+
+def names_at(walkable: Walkable, middles: Array, within_m: float) -> Features:
+    """The `street` of each place, or else one that it is `near`; its `level`; and its `x` and `y` in the world."""
+    around, level = shapely.buffer(points(middles), within_m), walkable.levels[walkable.sheet_of(middles)]
+    street, near = np.full((2, len(around)), "", object)
     for key in ("street", "name"):
         if len(rows := np.flatnonzero(street == "")):
             street[rows] = walkable.field_at(around[rows], key)
     if len(rows := np.flatnonzero(street == "")):
         near[rows] = nearest_name(walkable, middles[:, rows])
     x, y = world_xy = walkable.world_xy(middles).round(1)
-    return Features.of(points(world_xy), street=street, near=near, level=walkable.levels[cells.sheet[plots]], x=x, y=y)
+    return Features.of(points(world_xy), street=street, near=near, level=level, x=x, y=y)
 
 
 def nearest_name(walkable: Walkable, atlas_xy: Array) -> Array:

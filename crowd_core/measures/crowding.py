@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Array, dot, gathered, run_starts, where_true
 from ..city.walkable import Walkable
+from ..errors import InputError
 from ..feedback import WARNINGS_ONLY, Feedback
 from ..motion.walkers import Walkers
 from ..run.bystanders import NOBODY_STANDING, Standing
@@ -80,6 +81,8 @@ class Crowding:
         self._t_s = 0.0
 
     def start(self, outset: Result, step_s: float) -> None:
+        if not outset.settings.has_bodies:
+            raise InputError("The flow model has no bodies, and so no density. Leave out the observer 'Crowding'.")
         self._stride = max(1, int(SAMPLE_S / step_s + 1e-9))
         self._sample_s = self._stride * step_s
         # A sample lies in the middle of the time that it stands for, and even the shortest run has one.

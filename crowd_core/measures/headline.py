@@ -20,6 +20,10 @@ from .place_words import first_in_words, place_in_words
 
 NOTABLE_WAIT_S = 10.0
 KNOT_M = 5.0
+NO_BODIES = (
+    "They are a quick estimate by the flow model, which has no bodies: it computes no density, and cannot tell whether "
+    "there is a risk of a crush."
+)
 STILL_INSIDE = {
     Ending.CLEARED: "",
     Ending.TIME_LIMIT: "when the run stopped at the time limit",
@@ -133,11 +137,12 @@ def assumptions(result: Result) -> str:
     delay = f"a departure delay of {span}" if span else "no departure delay"
     share = _guessed_share(result.walkable.world_scene)
     widths = f"guessed widths for {max(share, 0.01):.0%} of the streets' length" if share else "the widths as given"
-    literal = " They come from the literal equations, which overstate capacity." if result.settings.is_literal else ""
+    model = " They come from the literal equations, which overstate capacity." if result.settings.is_literal else ""
+    model = model if result.settings.has_bodies else f" {NO_BODIES}"
     crowd = result.crowd
     guessed = len(np.unique(crowd.doors.of_person[crowd.people.tags("way_out") == FRONT]))
     doors = f" Buildings with no known entrance empty through {counted(guessed, 'guessed door')}." if guessed else ""
-    return f"These times assume {delay}, and {widths}.{_source_of_delays(result)}{doors}{literal}"
+    return f"These times assume {delay}, and {widths}.{_source_of_delays(result)}{doors}{model}"
 
 
 def _source_of_delays(result: Result) -> str:

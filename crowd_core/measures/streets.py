@@ -53,15 +53,17 @@ class StreetUse:
             if self._unsorted > max(len(self._visits[0]), LEAST_UNSORTED):
                 self._drop_repeats()
 
-    def features(self, lost_s: Array, peak: Array) -> Features:
+    def features(self, lost_s: Array, peak: Array | None) -> Features:
         """Given the time lost and the peak density by cell. The street that cost most time comes first."""
         self._drop_repeats()
         pieces, count = self._walkable.pieces, len(self._first)
         people = np.bincount(self._visits[0] // len(self._last), minlength=count + 1)[1:]
         delay_s = np.maximum(np.bincount(self.of_cell, lost_s, count + 1)[1:], 0)
-        used, highest = np.flatnonzero(peak), np.zeros(count + 1)
-        used = used[np.argsort(peak[used])]
-        highest[self.of_cell[used]] = peak[used]
+        highest = np.full(count + 1, np.nan if peak is None else 0.0)
+        if peak is not None:
+            used = np.flatnonzero(peak)
+            used = used[np.argsort(peak[used])]
+            highest[self.of_cell[used]] = peak[used]
         order = np.argsort(self._street, kind="stable")
         return Features.of(
             union_by(shapely.make_valid(self._walkable.to_world(pieces.shapes[order])), self._street[order], count),

@@ -14,6 +14,7 @@ from ..run.result import Result
 
 ASIDE_M = 0.1  # under the least distance to a wall, so that no line cuts a corner
 SHORTEST_LEG_M = 0.25
+LEAST_MOVE_M, LEAST_TURN = 0.02, 0.005  # in the flow model; the second in radians
 MOST_KM = 50_000
 LOOSE_PARTS = 1_000
 FIELDS = ("person", "status", "exit", "depart_s", "arrive_s", "distance_m")
@@ -34,8 +35,12 @@ class Tracks:
         self._unturn = np.zeros_like(self._start)  # turns the present leg onto the x axis; 0 until it has a direction
         self._parts: list[tuple[Array, Array]] = []
         self._joined = 0
+        self._has_bodies = outset.settings.has_bodies
 
     def watch(self, walkers: Walkers, t_s: float) -> None:
+        if not self._has_bodies:
+            self.note_corners(walkers.person, walkers.xy, walkers.sheet)
+            return
         person, here = walkers.person, as_complex(walkers.xy)
         if walkers.is_out.any():
             person, here = person[~walkers.is_out], here[~walkers.is_out]
@@ -47,7 +52,20 @@ class Tracks:
         person, leg, before, turns = person[rows], leg[rows], before[rows], unturn[rows] != 0
         self._unturn[person] = np.where(turns, 0, leg.conj() / np.abs(leg))
         self._corner[person[turns]] = before[turns]
-        self._parts.append((person[turns].astype(np.int32), before[turns]))
+        self._keep(person[turns], before[turns])
+
+    def note_corners(self, person: Array, xy: Array, sheet: Array) -> None:
+        """In the flow model people walk dead straight from one place to the next, so every turn is kept."""
+        before, here = self._last.take(person), as_complex(xy)
+        rows = np.flatnonzero(np.abs(here - before) > LEAST_MOVE_M)
+        person, before, move = person[rows], before[rows], (here - before)[rows]
+        unturn = self._unturn.take(person)
+        turns = (np.abs(np.angle(move * unturn)) > LEAST_TURN) & (unturn != 0)
+        self._last[person], self._unturn[person] = here[rows], move.conj() / np.abs(move)
+        self._keep(person[turns], before[turns])
+
+    def _keep(self, person: Array, corner: Array) -> None:
+        self._parts.append((person.astype(np.int32), corner))
         if len(self._parts) > self._joined + LOOSE_PARTS:
             self._parts[self._joined :] = [_joined(self._parts[self._joined :])]
             self._joined += 1

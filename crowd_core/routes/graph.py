@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, ragged_range
+from ..arrays import Array, norm, ragged_range, unit
 from ..body import EDGE_CLEARANCE_M
 from ..events.barriers import Sight
 from ..feedback import SILENT, Feedback
@@ -110,6 +110,17 @@ class Graph:
         onward[targets] = targets
         rows = np.flatnonzero(np.isfinite(cost_s))
         return vertex[rows], cost_s[rows], vertex[onward[rows]], vertex[target[rows]]
+
+    def efforts_to_m(self, xy: Array, vertex: Array) -> Array:
+        """The length on the flat that takes as long as the straight walk from each place to its vertex."""
+        end, steps, cover = self.xy[:, vertex], self.walkable.steps, self.walkable.cover
+        share = speed_share(self.slopes.near(vertex, unit(end - xy))) if self.slopes else np.ones(len(vertex))
+        if not cover.is_even:
+            share = share / cover.slowness(np.hstack([xy, end]), np.arange(2 * len(vertex)).reshape(2, -1))
+        effort_m = norm(end - xy) / share
+        if len(rows := np.flatnonzero(self.near_steps[vertex] & (effort_m > 1e-3))):
+            effort_m[rows] = self.stairs.efforts_m(steps, xy[:, rows], end[:, rows], np.tile(share[rows], (2, 1)))[0]
+        return np.asarray(effort_m)
 
     def _efforts_m(self, pairs: Array, length_m: Array) -> Array:
         """The length on the flat that takes as long as each pair of vertices, forwards and backwards (2, n)."""

@@ -20,7 +20,7 @@ from ..region import Sieve
 from .destinations import Destinations, DestinationSet
 from .fields import CostField, LineDelays, search_field
 from .graph import Conditions, Graph
-from .portals import WallClearances, open_portals
+from .portals import Portals, WallClearances, open_portals
 from .topology import landing_at
 from .waypoints import Waypoints
 
@@ -67,12 +67,13 @@ class _Followed:
 
 
 class Router:
-    def __init__(self, graph: Graph, destinations: Destinations) -> None:
+    def __init__(self, graph: Graph, destinations: Destinations, opens_portals: bool = True) -> None:
+        """People who take no room need no portals."""
         self.graph = graph
         self.conditions = graph.all_open
         self.waypoints = Waypoints()
         self._destinations = destinations
-        self._clearances = WallClearances(graph)
+        self._clearances = WallClearances(graph) if opens_portals else None
         self._detours = itertools.count(1)
         self._numbers: dict[Query, int] = {}
         self._unused_numbers = itertools.count()
@@ -131,6 +132,16 @@ class Router:
             if len(beyond_corridor) and not followed.is_whole:
                 goal[beyond_corridor] = best_goals(self._whole(Query(followed.query.wanted)), beyond_corridor)
         return goal
+
+    def goals_beside(self, atlas_xy: Array, goal: Array) -> Array:
+        """For people near someone with each of these goals: the best waypoint that its field has for them, or -1."""
+        found = np.full(len(goal), -1)
+        for number, rows in rows_by_key(self.waypoints.field[goal]).items():
+            followed = self._followed[number]
+            found[rows] = self._waypoints_at(
+                followed, followed.field.best_rows(atlas_xy[:, rows], self.conditions.sight)
+            )
+        return found
 
     def change(self, conditions: Conditions, outdates_all: bool) -> None:
         """Mark the paths that new conditions put in doubt. Nothing is searched until it is asked for."""
@@ -234,6 +245,10 @@ class Router:
         graph, field = self.graph, followed.field.part(is_written)
         waypoint = followed.waypoint[is_written]
         landing = landing_at(graph.walkable, field.xy, field.xy[:, field.onward])
+        if self._clearances:
+            portals = open_portals(field, landing, self._destinations, self._clearances)
+        else:
+            portals = Portals(graph.walkable.local_xy(field.xy), field.approach, *np.zeros((2, len(field))))
         is_closed = field.opens_s > 0
         remaining_m = field.remaining_m()
         columns = {
@@ -244,7 +259,7 @@ class Router:
             "destination": field.destination,
             "remaining_m": remaining_m,
             "atlas_xy": field.xy,
-            **vars(open_portals(field, landing, self._destinations, self._clearances)),
+            **vars(portals),
             "landing": landing,
             "near_steps": graph.near_steps[field.vertex],
             "must_reach": (landing >= 0) | field.is_root | is_closed,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import shapely
@@ -38,6 +39,7 @@ class Topology:
     walkable: Walkable
     xy: Array
     edges: Array
+    kept: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)  # from run to run
 
     @property
     def length_m(self) -> Array:

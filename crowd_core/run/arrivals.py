@@ -31,10 +31,11 @@ class AtExits:
     passing: Array
     exit: Array  # of each who is passing
     queueing: Array
+    queue_exit: Array
     awaits_batch: bool = False
 
 
-NOBODY = AtExits(*np.empty((3, 0), int))
+NOBODY = AtExits(*np.empty((4, 0), int))
 
 
 class Arrivals:
@@ -55,7 +56,7 @@ class Arrivals:
         self._log = log
         self._first_server = len(study.site.stops) + len(study.site.gates)
         self._every_s = exits.every_s
-        self._batches = Batches(exits) if exits.every_s.any() else None
+        self._batches = Batches(exits, pace.review_s) if exits.every_s.any() else None
         self._refused: list[Array] = []
 
     def refused(self) -> Array:
@@ -72,8 +73,12 @@ class Arrivals:
         is_own = exit == destination[near.walker]
         is_open = self.exits.opens_s(t_s)[exit] == 0
         self._near = near.take(np.flatnonzero(is_own | (is_open & ~walkers.is_bound[near.walker])))
+        self.note_people_at(exit[is_own], t_s)
+
+    def note_people_at(self, exit: Array, t_s: float) -> None:
+        """A train keeps its doors open for them."""
         if self._batches:
-            self._batches.note_people_at(exit[is_own], t_s)
+            self._batches.note_people_at(exit, t_s)
 
     def serve(self, walkers: Walkers, t_s: float) -> AtExits:
         """Due after each step. Those who have been held at a threshold come first."""
@@ -87,7 +92,15 @@ class Arrivals:
         rows = near.walker[pairs]
         exit = self._threshold_exit[near.segment[pairs]]
         order = np.lexsort((~walkers.is_held[rows], exit))
-        rows, exit = rows[order], exit[order]
+        found = self.admit(walkers, rows[order], exit[order], t_s)
+        if self._batches:
+            waits, boards = self._every_s[found.queue_exit] > 0, self._every_s[found.exit] > 0
+            self._log.note_queues(walkers, found.queueing[waits], self._first_server + found.queue_exit[waits], t_s)
+            self._log.serve(walkers.person[found.passing[boards]], self._first_server + found.exit[boards], t_s)
+        return found
+
+    def admit(self, walkers: Walkers, rows: Array, exit: Array, t_s: float) -> AtExits:
+        """For walkers who are at these exits, by exit and then in turn."""
         if self._shelters:
             is_open = self.exits.opens_s(t_s)[exit] == 0
             is_refused = np.zeros(len(rows), bool)
@@ -96,10 +109,7 @@ class Arrivals:
             rows, exit = rows[~is_refused], exit[~is_refused]
         if not self._batches:
             passes = self.exits.serve(exit, t_s)
-            return AtExits(rows[passes], exit[passes], rows[~passes])
+            return AtExits(rows[passes], exit[passes], rows[~passes], exit[~passes])
         passes = self.exits.serve(exit, t_s, self._batches.room(t_s))
         self._batches.board(exit[passes])
-        is_train, server = self._every_s[exit] > 0, self._first_server + exit
-        self._log.note_queues(walkers, rows[is_train & ~passes], server[is_train & ~passes], t_s)
-        self._log.serve(walkers.person[rows[is_train & passes]], server[is_train & passes], t_s)
-        return AtExits(rows[passes], exit[passes], rows[~passes], bool(is_train.any()))
+        return AtExits(rows[passes], exit[passes], rows[~passes], exit[~passes], bool(self._every_s[exit].any()))

@@ -14,7 +14,8 @@ DOORS_STAY_OPEN_S = 2.0  # after the last person was at them
 class Batches:
     """Arrays are by exit. A train opens its doors at its time, and leaves when it is full or nobody is left at them."""
 
-    def __init__(self, exits: Exits) -> None:
+    def __init__(self, exits: Exits, review_s: float) -> None:
+        self._stay_open_s = max(DOORS_STAY_OPEN_S, review_s + EPSILON_S)
         self._batch = exits.batch
         self._is_timed = exits.every_s > 0
         self._every_s = np.where(self._is_timed, exits.every_s, np.inf)
@@ -28,7 +29,7 @@ class Batches:
         self._trains = trains
         self._room[rows] = self._batch[rows]
         self._wanted_s[rows] = trains[rows] * self._every_s[rows]
-        self._room[self._is_timed & (t_s > self._wanted_s + DOORS_STAY_OPEN_S)] = 0
+        self._room[self._is_timed & (t_s > self._wanted_s + self._stay_open_s)] = 0
         return self._room
 
     def note_people_at(self, exit: Array, t_s: float) -> None:

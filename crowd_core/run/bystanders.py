@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, cross, dot, left_of, norm, side_by_side, unit, where_true
+from ..arrays import Array, capped, cross, dot, left_of, norm, side_by_side, unit, where_true
 from ..city.walkable import Walkable
 from ..motion.walkers import Walkers
 from ..region import Sieve
@@ -85,6 +85,15 @@ class Bystanders:
         if self.is_standing[people].any():
             self.is_standing[people] = False
             self.people = self.people[self.is_standing[self.people]]
+
+    def glide(self, speed_mps: Array, step_s: float) -> Array:
+        """With no bodies in the way, those who were sent somewhere go straight there. `speed_mps` is by person.
+
+        Gives how far each of them went.
+        """
+        move = capped(self._aim_xy - self._xy[:, self.moving], speed_mps[self.moving] * step_s)
+        self._xy[:, self.moving] += move
+        return norm(move)
 
     def atlas_xy(self, people: Array) -> Array:
         """Where these people stand, or will step onto the scene."""

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, ragged_range, rows_by_key, run_starts, side_by_side, unit
+from ..arrays import Array, norm, ragged_range, rows_by_key, run_starts, side_by_side, unit
 from ..feedback import Feedback
 from ..motion.walkers import Walkers
 from ..people.groups import highest_in_group
@@ -38,6 +38,8 @@ MOST_SEARCHES = 4  # in one try; there is one for each set of destinations
 FARTHEST_DETOUR_M = 400.0
 ROOM_TO_TURN_M = 1.0
 JOINING_M = 30.0
+MOST_THINKERS = 20_000  # in one crowd of the flow model
+ALIKE_M, FOLLOWING_M = 10.0, 50.0
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class _Crowd:
     goal: Array
     may_think: Array
     queue_left: Array  # the opening that each has lately turned away from, or -1
+    weight: int  # the people that each stands for
 
 
 class Detours:
@@ -79,20 +82,63 @@ class Detours:
         if not crowds:
             return None
 
+        blocks = [self._in_blocks(walkers, rows, may_think[rows]) for rows in crowds]
+        crowds = [block[:, 0] for block in blocks]
         rows = np.concatenate(crowds)
         person, goal = walkers.person[rows], walkers.goal[rows]
         atlas_xy = self._study.site.walkable.atlas_xy(walkers.xy[:, rows], walkers.sheet[rows])
         passages = self._openings.on_routes(waypoints, goal, atlas_xy)
         queue_left = np.where(t_s < self._changed_s[person] + NO_RETURN_S, self._queue_left[person], -1)
         ends = np.cumsum([len(crowd) for crowd in crowds])
-        for first, end in zip(np.append(0, ends), ends):
+        for first, end, block in zip(np.append(0, ends), ends, blocks):
             some = slice(first, end)
-            crowd = _Crowd(person[some], atlas_xy[:, some], goal[some], may_think[rows[some]], queue_left[some])
-            self._rethinks_s[crowd.person] = t_s + self._spread(crowd, passages.of_walkers(first, end))
-        changes = goal != walkers.goal[rows]
+            thinks, weight = may_think[rows[some]], block.shape[1]
+            crowd = _Crowd(person[some], atlas_xy[:, some], goal[some], thinks, queue_left[some], weight)
+            self._rethinks_s[walkers.person[block]] = t_s + self._spread(crowd, passages.of_walkers(first, end))
+        if any(block.shape[1] > 1 for block in blocks):
+            rows, goal = self._with_followers(walkers, blocks, goal, may_think)
+        person, changes = walkers.person[rows], goal != walkers.goal[rows]
         self._detours_left[person[changes]] -= 1
         self._changed_s[person[changes]] = t_s
         return Proposal(rows[changes], goal[changes], restarts_progress=True)
+
+    def _in_blocks(self, walkers: Walkers, rows: Array, may_think: Array) -> Array:
+        """(blocks, weight): a crowd's rows, in blocks of people who are alike. The first of each thinks for it.
+
+        Only a very large crowd of the flow model has more than one in a block.
+        """
+        weight = 1 if self._study.settings.has_bodies else -(-len(rows) // MOST_THINKERS)
+        if weight == 1:
+            return rows[:, None]
+        person, (column, row) = walkers.person[rows], walkers.xy[:, rows] // ALIKE_M
+        bound_for = self._router.waypoints.destination[walkers.goal[rows]]
+        keys = self._study.crowd.group[person], row * (-1) ** column, column, bound_for, self._choice.choice[person]
+        rows = rows[np.lexsort((*keys, may_think))]
+        return np.pad(rows, (0, -len(rows) % weight), "edge").reshape(-1, weight)
+
+    def _with_followers(
+        self, walkers: Walkers, blocks: list[Array], goal: Array, may_think: Array
+    ) -> tuple[Array, Array]:
+        """The rows who change, and their goals. `goal` is that of each block's first. A group changes whole or not."""
+        router, waypoints = self._router, self._router.waypoints
+        rows = np.concatenate([block.ravel() for block in blocks])
+        sizes = np.concatenate([np.full(len(block), block.shape[1]) for block in blocks])
+        lead, goal = np.repeat(np.concatenate([block[:, 0] for block in blocks]), sizes), np.repeat(goal, sizes)
+        person, lead_person = walkers.person[rows], walkers.person[lead]
+        follows = (goal != walkers.goal[lead]) & may_think[rows]
+        follows &= self._choice.choice[person] == self._choice.choice[lead_person]
+        follows &= norm(walkers.xy[:, rows] - walkers.xy[:, lead]) < FOLLOWING_M
+        rows, goal, lead_person = (values[follows] for values in (rows, goal, lead_person))
+
+        xy = self._study.site.walkable.atlas_xy(walkers.xy[:, rows], walkers.sheet[rows])
+        own = np.where(walkers.person[rows] == lead_person, goal, router.goals_beside(xy, goal))
+        joins = (own >= 0) & (waypoints.destination[own] == waypoints.destination[goal])
+        self._queue_left[walkers.person[rows[joins]]] = self._queue_left[lead_person[joins]]
+        goal = walkers.goal.copy()
+        goal[rows[joins]] = own[joins]
+        bound_for, group = waypoints.destination[goal], self._study.crowd.group[walkers.person]
+        rows = np.flatnonzero(highest_in_group(bound_for, group) == -highest_in_group(-bound_for, group))
+        return rows, goal[rows]
 
     @cached_property
     def _openings(self) -> Openings:
@@ -103,7 +149,7 @@ class Detours:
         interval_s, left = IDLE_INTERVAL_S, np.full(len(crowd.goal), -1)
         for _ in range(MOST_TRIES):
             self._feedback.progress(0)
-            forecast = forecast_waits(passages, self._openings.flow_per_s, len(crowd.goal))
+            forecast = forecast_waits(passages, self._openings.flow_per_s / crowd.weight, len(crowd.goal))
             rows, goal = self._alternatives(crowd, self._thinkers(crowd, forecast), forecast)
             if not len(rows):
                 break
@@ -161,7 +207,7 @@ class Detours:
         at_once_s, behind_s = (
             forecast_waits(
                 _replaced(on_their_way, replace(theirs, distance_m=theirs.distance_m + late_m), rows),
-                self._openings.flow_per_s,
+                self._openings.flow_per_s / crowd.weight,
                 len(crowd.goal),
             ).wait_s[rows]
             for late_m in (0, JOINING_M)

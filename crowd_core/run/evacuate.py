@@ -9,6 +9,7 @@ from ..events.events import NO_EVENTS, Events
 from ..features import Features
 from ..feedback import WARNINGS_ONLY, Feedback
 from ..routes.topology import Topology
+from .flow_simulation import FlowSimulation
 from .frames import Recorder
 from .observers import Observer
 from .result import Result
@@ -31,7 +32,8 @@ def evacuate(
     """Walk everyone to an exit. `record` is called with each frame, and `observers` see every step."""
     settings = settings or Settings()
     setting_up = feedback.stage(0, SET_UP_SHARE)
-    simulation = Simulation(topology, people, exits, settings, record, setting_up, events, observers)
+    kind = Simulation if settings.has_bodies else FlowSimulation
+    simulation = kind(topology, people, exits, settings, record, setting_up, events, observers)
     if record:
         reason = "" if settings.frame_interval_s else ", to keep the layer quick to draw"
         feedback.note(f"Frames are {simulation.frame_interval_s:g} s apart{reason}.")

@@ -64,9 +64,16 @@ class FrameSampler:
         """The frames due from the start of a step until just before its end. The bodies are at its start."""
         if not len(bodies) + len(self._standing.person):
             self._number = max(self._number, int(np.ceil(end_s / self._interval_s - 1e-6)))
-        while (t_s := round(self._number * self._interval_s, 3)) < end_s - EPSILON_S:
-            self._number += 1
-            self._record(self._frame(bodies, t_s, t_s - start_s))
+        while (t_s := self.next_s) < end_s - EPSILON_S:
+            self.sample_next(bodies, t_s - start_s)
+
+    @property
+    def next_s(self) -> float:
+        return round(self._number * self._interval_s, 3)
+
+    def sample_next(self, bodies: Walkers, into_step_s: float = 0.0) -> None:
+        self._record(self._frame(bodies, self.next_s, into_step_s))
+        self._number += 1
 
     def _frame(self, bodies: Walkers, t_s: float, into_step_s: float) -> Frame:
         walkable, standing = self._walkable, self._standing

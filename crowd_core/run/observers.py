@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from ..arrays import Array
 from ..motion.walkers import Walkers
 from .bystanders import Standing
 from .result import Result
@@ -21,3 +22,11 @@ class Observer(Protocol):
 
     def finish(self, result: Result) -> None:
         """The run has ended."""
+
+
+@runtime_checkable
+class CornerObserver(Protocol):
+    """An observer that also wants the corners which people turn within one of the flow model's long steps."""
+
+    def note_corners(self, person: Array, xy: Array, sheet: Array) -> None:
+        """Their local places."""

@@ -11,6 +11,7 @@ from ..arrays import Array
 from ..city.exits import Exits
 from ..city.walkable import Walkable
 from ..features import Features
+from ..flow.queue_log import FlowQueues
 from ..people.crowd import Crowd
 from .roster import Roster
 from .route_log import RoutesTaken
@@ -66,6 +67,7 @@ class Result:
     end_s: float
     ending: Ending
     visits: Visits = NO_VISITS
+    queues: FlowQueues | None = None  # of the flow model
 
     def __post_init__(self) -> None:
         for part in (self, self.routes, self.routes.paths, self.routes.changes, self.visits):

@@ -46,7 +46,7 @@ class Roster:
         """They stand on the scene until they set off."""
         self.bystanders.add(people)
 
-    def set_off(self, people: Array, course: Course, t_s: float) -> None:
+    def set_off(self, people: Array, course: Course, t_s: Array | float) -> None:
         self._record(Transitions.of(people, State.WALKING, t_s))
         self.bystanders.remove(people)
         self.walkers = self.walkers.joined(self._new_walkers(people, course))
@@ -85,7 +85,7 @@ class Roster:
         self.walkers.is_held[:] = self._stands
         self.walkers.is_held[rows] = True
 
-    def let_out(self, rows: Array, exit: Array, t_s: float) -> None:
+    def let_out(self, rows: Array, exit: Array, t_s: Array | float) -> None:
         self._take_off_scene(rows, State.OUT, t_s, exit)
 
     def catch_walkers(self, rows: Array, t_s: float) -> None:
@@ -140,6 +140,10 @@ class Roster:
             self._walked_m[stirred.person] += stirred.walked_m * (self.state[stirred.person] == State.AT_STOP)
             self.bodies = self.walkers = self.walkers.take(np.arange(len(self.walkers)))
 
+    def glide_guests(self, step_s: float) -> None:
+        """A step of those who are on the way to their places at a stop, in a model with no bodies."""
+        self._walked_m[self.bystanders.moving] += self.bystanders.glide(self._study.crowd.speed_mps, step_s)
+
     def drop_those_gone(self) -> None:
         """The walkers' rows must stay as they are from one review to the next, so this is due before a review."""
         if self.walkers.is_out.any():
@@ -150,10 +154,10 @@ class Roster:
         x, y = self.walkers.xy
         self.walkers = self.walkers.take(np.lexsort((y, x // SORTING_STRIP_M)))
 
-    def _take_off_scene(self, rows: Array, state: State, t_s: float, exit: Array | int) -> None:
+    def _take_off_scene(self, rows: Array, state: State, t_s: Array | float, exit: Array | int) -> None:
         walkers = self.walkers
         walkers.is_out[rows] = True
-        self._record(Transitions.of(walkers.person[rows], state, round(t_s, 3), exit, walkers.walked_m[rows]))
+        self._record(Transitions.of(walkers.person[rows], state, np.round(t_s, 3), exit, walkers.walked_m[rows]))
 
     def _record(self, transitions: Transitions) -> None:
         if len(transitions.person):

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, field
 
 from ..constants import Constants, constant
+from ..flow.model import Flow
 from ..motion.behaviour import Behaviour
 from ..motion.bodies import Bodies
 from ..motion.counterflow import Counterflow
@@ -68,7 +69,11 @@ class Settings(Constants):
     @property
     def behaviour(self) -> Behaviour:
         calibrated = Behaviour(self.model, self.headway, self.counterflow, self.bodies)
-        return literal(calibrated) if self.is_literal else calibrated
+        return literal(calibrated) if self.is_literal and self.has_bodies else calibrated
+
+    @property
+    def has_bodies(self) -> bool:
+        return not isinstance(self.model, Flow)
 
     @property
     def heeds_queues(self) -> bool:

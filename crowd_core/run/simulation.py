@@ -8,10 +8,11 @@ import numpy as np
 
 from ..arrays import Array, norm
 from ..city.exits import Exits
+from ..errors import InputError
 from ..events.events import NO_EVENTS, Events
 from ..features import Features
 from ..feedback import WARNINGS_ONLY, Feedback
-from ..motion.pace import choose_pace
+from ..motion.pace import Pace, choose_pace
 from ..motion.step import Motion
 from ..motion.walkers import Walkers
 from ..people.streams import Stream, random_stream
@@ -41,6 +42,8 @@ NO_ROWS = np.empty(0, int)
 class Simulation:
     """Call `advance` until it gives False. `result` says how things stand at any time."""
 
+    _departures_kind = Departures
+
     def __init__(
         self,
         topology: Topology,
@@ -55,45 +58,60 @@ class Simulation:
         settings = settings or Settings()
         self.study = study = prepare_study(topology, people, exits, settings, events, feedback)
         site, crowd = study.site, study.crowd
-        self._pace = pace = choose_pace(settings.time_step_s, settings.behaviour, crowd.speed_mps.max())
-        if pace.step_s < settings.time_step_s:
-            feedback.note(f"The time step of {settings.time_step_s:g} s is split into steps of {pace.step_s:.3g} s.")
+        self._pace = pace = self._choose_pace(feedback)
+        self._observers = observers
         self._steps = 0
         self._reviews = 0
         self._result: Result | None = None
 
         # Who is in which state, and what changes that.
         self._roster = Roster(study)
-        self._departures = Departures(study, self._roster)
-        self._visits = log = VisitLog(site, len(crowd))
-        self._arrivals = Arrivals(study, self._roster, log, pace)
+        self._departures = self._departures_kind(study, self._roster)
+        self._visits = VisitLog(site, len(crowd))
+        self._arrivals = Arrivals(study, self._roster, self._visits, pace)
         self._exposure = Exposure(study, site.hazard, self._roster) if site.hazard else None
 
         # Where they go, and how they move.
-        self._disruptions = Disruptions(site, self._arrivals.exits, pace.review_s) if site.has_events else None
+        self._disruptions = Disruptions(site, self._arrivals.exits, self._notice_s) if site.has_events else None
         first_change = self._disruptions.change_at(0.0) if self._disruptions else None
         self._wayfinding = Wayfinding(study, self._roster, first_change, feedback.stage(0.1, 0.9))
         self._progress = self._wayfinding.progress
-        rng = random_stream(settings.seed, Stream.MOTION)
-        self._motion = Motion(
-            self._wayfinding.steering, settings.behaviour, pace, len(crowd), rng, Threads(settings.threads)
-        )
-
-        # What holds them on their way.
-        has_stops = study.journeys.has_stops.any()
-        self._stopping = Stopping(study, self._roster, self._wayfinding, log, pace) if has_stops else None
-        self._metering = Metering(study, self._roster, self.waypoints, log, pace) if len(site.gates) else None
+        self._set_up_motion(feedback.stage(0.9, 1))
 
         # Who watches.
         person_seconds = self._wayfinding.expected_person_seconds() if record else 0
         standing_s = min((crowd.ready_s - crowd.appear_s)[crowd.is_outdoors].max(initial=0), settings.limit_s)
         self.frame_interval_s = choose_frame_interval_s(settings.frame_interval_s, person_seconds, standing_s)
         self._frames = FrameSampler(site.walkable, self.frame_interval_s, record) if record else None
-        self._observers = observers
         self._standing = NOBODY_STANDING
         for observer in observers:
             observer.start(self.result, pace.step_s)
         feedback.progress(1)
+
+    def _choose_pace(self, feedback: Feedback) -> Pace:
+        settings = self.study.settings
+        if not settings.has_bodies:
+            raise InputError("A 'Simulation' moves bodies. For the flow model, use a 'FlowSimulation' or 'evacuate'.")
+        pace = choose_pace(settings.time_step_s, settings.behaviour, self.study.crowd.speed_mps.max())
+        if pace.step_s < settings.time_step_s:
+            feedback.note(f"The time step of {settings.time_step_s:g} s is split into steps of {pace.step_s:.3g} s.")
+        return pace
+
+    @property
+    def _notice_s(self) -> float:
+        """How long before its time a closure may close."""
+        return self._pace.review_s
+
+    def _set_up_motion(self, feedback: Feedback) -> None:
+        """How people move, and what holds them on their way."""
+        study, settings, pace, log = self.study, self.study.settings, self._pace, self._visits
+        rng = random_stream(settings.seed, Stream.MOTION)
+        self._motion = Motion(
+            self._wayfinding.steering, settings.behaviour, pace, len(study.crowd), rng, Threads(settings.threads)
+        )
+        has_stops = study.journeys.has_stops.any()
+        self._stopping = Stopping(study, self._roster, self._wayfinding, log, pace) if has_stops else None
+        self._metering = Metering(study, self._roster, self.waypoints, log, pace) if len(study.site.gates) else None
 
     @property
     def t_s(self) -> float:
@@ -174,8 +192,11 @@ class Simulation:
             self._wayfinding.turn_away(people, exit, self.t_s)
             change = self._disruptions.change_at(self.t_s)
             if change and change.is_of_closures:
-                self._motion.forget_closed_ground(self.walkers)
+                self._note_closures()
             self._wayfinding.heed_events(change, self._departures.due(self.t_s), self.t_s)
+
+    def _note_closures(self) -> None:
+        self._motion.forget_closed_ground(self.walkers)
 
     def _let_people_set_off(self) -> None:
         people = self._departures.release(self.t_s)

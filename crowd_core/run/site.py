@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import shapely
 
 from ..arrays import Array
 from ..city.exits import Exits
@@ -17,6 +19,8 @@ from ..events.hazard import Hazard, place_hazard
 from ..events.one_ways import OneWays, place_one_ways
 from ..events.stops import Stops, place_stops
 from ..feedback import Feedback
+from ..flow.capacity import flows_per_s
+from ..flow.network import Network, build_network
 from ..routes.destinations import Destinations
 from ..routes.gaps import Gaps, find_gaps
 from ..routes.graph import Graph
@@ -36,7 +40,7 @@ class Site:
     stops: Stops
     gates: Gates
     one_ways: OneWays
-    _gaps: list[Gaps] = field(default_factory=list)
+    _kept: dict[Any, Any] = field(default_factory=dict)  # what rests only on the ground and its lasting closures
 
     @property
     def has_events(self) -> bool:
@@ -49,10 +53,22 @@ class Site:
 
     def gaps(self, feedback: Feedback) -> Gaps:
         """Between the walls, and beside closures that last all the time. They are found when first asked for."""
-        if not self._gaps:
+        if "gaps" not in self._kept:
             lasting = self.closures.shapes[self.closures.is_lasting]
-            self._gaps.append(find_gaps(self.walkable, feedback).and_beside(self.walkable, lasting, feedback))
-        return self._gaps[0]
+            self._kept["gaps"] = find_gaps(self.walkable, feedback).and_beside(self.walkable, lasting, feedback)
+        return self._kept["gaps"]
+
+    def network(self, feedback: Feedback) -> Network:
+        if "network" not in self._kept:
+            gaps = self.gaps(feedback.stage(0, 0.2))
+            self._kept["network"] = build_network(self.graph, self.closures, gaps, feedback.stage(0.2, 1))
+        return self._kept["network"]
+
+    def opening_flows_per_s(self, feedback: Feedback) -> Array:
+        """(2, openings): what the network's openings pass, each way."""
+        if self.graph.stairs not in self._kept:
+            self._kept[self.graph.stairs] = flows_per_s(self.network(feedback), self.graph.stairs)
+        return self._kept[self.graph.stairs]
 
     @cached_property
     def exit_reached_s(self) -> Array:
@@ -77,4 +93,7 @@ def prepare_site(topology: Topology, exits: Exits, stairs: Stairs, events: Event
         np.append(exits.threshold_exit, len(exits.names) + stops.threshold_stop),
     )
     graph = Graph(round_closures(topology, closures), destinations.target_xy, stairs, events.terrain, feedback)
-    return Site(walkable, exits, destinations, graph, closures, hazard, stops, gates, one_ways)
+    lasting = shapely.to_wkb(closures.shapes[closures.is_lasting]).tolist()
+    if topology.kept.get("lasting") != lasting:
+        topology.kept.update(lasting=lasting, site={})
+    return Site(walkable, exits, destinations, graph, closures, hazard, stops, gates, one_ways, topology.kept["site"])

@@ -38,7 +38,7 @@ class VisitLog:
         self._walkable = site.walkable
         self._parts = [NO_VISITS]
         self._count = 0
-        self._leavings: list[tuple[Array, float]] = []
+        self._leavings: list[tuple[Array, Array | float]] = []
         self._last_visit = np.zeros(count, int)
         self._queue = np.full(count, -1)  # the server that each is waiting for
         self._joined_s = np.zeros(count)
@@ -55,7 +55,11 @@ class VisitLog:
             self._note_waiting(walkers.person[rows], server[head], t_s)
         self._note_waiting(walkers.person[heads], server, t_s)
 
-    def serve(self, people: Array, server: Array, t_s: float) -> None:
+    def note_waiting(self, people: Array, server: Array, joined_s: Array, t_s: Array | float) -> None:
+        """For a model that knows when each came to their queue."""
+        self._queue[people], self._joined_s[people], self._seen_s[people] = server, joined_s, t_s
+
+    def serve(self, people: Array, server: Array, t_s: Array | float) -> None:
         if not len(people):
             return
         joined_s = np.where(self._is_queueing(people, t_s), self._joined_s[people], t_s)
@@ -64,7 +68,7 @@ class VisitLog:
         self._count += len(people)
         self._seen_s[people] = -np.inf
 
-    def leave(self, people: Array, t_s: float) -> None:
+    def leave(self, people: Array, t_s: Array | float) -> None:
         if len(people):
             self._leavings.append((self._last_visit[people], t_s))
 
@@ -78,7 +82,7 @@ class VisitLog:
             left_s[rows] = at_s
         return replace(visits, left_s=left_s)
 
-    def _is_queueing(self, people: Array, t_s: float) -> Array:
+    def _is_queueing(self, people: Array, t_s: Array | float) -> Array:
         return np.asarray(t_s - self._seen_s[people] < LEFT_QUEUE_S)
 
     def _note_waiting(self, people: Array, server: Array, t_s: float) -> None:

@@ -34,7 +34,7 @@ class Wayfinding:
         self._study = study
         self._roster = roster
         self._feedback = feedback.unmeasured()
-        self._router = Router(site.graph, site.destinations)
+        self._router = Router(site.graph, site.destinations, opens_portals=study.settings.has_bodies)
         self._choice = RouteChoice(study, self._router)
         self.waypoints = self._router.waypoints
         self.steering = Steering(self._router, self._set_on_path)

@@ -83,8 +83,8 @@ def run_trial(scenario: Scenario, seed: int, stop: threading.Event | None = None
             grouping = scenario.grouping
             people = place_people(topology.walkable, people, zone=zone, seed=seed, grouping=grouping, feedback=feedback)
         settings = replace(scenario.settings, seed=seed, threads=scenario.settings.threads or 1)  # runs fill the cores
-        crowding = Crowding(topology.walkable, feedback=feedback, worst_only=True)
-        result = evacuate(topology, people, exits, settings, None, feedback, events, [crowding])
+        crowding = Crowding(topology.walkable, feedback=feedback, worst_only=True) if settings.has_bodies else None
+        result = evacuate(topology, people, exits, settings, None, feedback, events, [crowding] if crowding else [])
         design_s = design_time_s(result, clearance_at_design_flow(result, feedback))
         measures = _measures(result, crush_risk(crowding, result), design_s, scenario.target_time_s)
         notes = [

@@ -10,8 +10,6 @@ from shapely import affinity, box
 from crowd_core import Events, Stairs, Walkable, build_topology, place_exits
 from crowd_core.feedback import SILENT
 from crowd_core.flow.capacity import flows_per_s
-from crowd_core.flow.estimate import FixedPaths
-from crowd_core.flow.network import build_network
 from crowd_core.run.site import prepare_site
 from tests.scenes import layer, room_with_door, spots, turned, union
 
@@ -20,7 +18,7 @@ def network_of(scene, closures=None):
     walkable = Walkable(scene)
     exits = place_exits(walkable, layer(shapely.point_on_surface(scene.shapes[0])))
     site = prepare_site(build_topology(walkable), exits, Stairs(), Events(closures=closures), SILENT)
-    return build_network(site.graph, site.closures, site.gaps(SILENT)), site.graph
+    return site.network(SILENT), site.graph
 
 
 def cut_m(network, ends, sheets=(0, 0)):
@@ -83,17 +81,3 @@ def test_on_any_ground_the_places_cover_it_and_no_way_gets_round_the_openings(se
     reached[crossings.leg] = network.sides[1 - crossings.way, crossings.opening]
     assert (place >= 0).all()
     assert (reached == place[graph.edges[1]]).all()
-
-
-def test_on_fixed_paths_a_door_passes_people_in_turn_and_a_latecomer_walks_freely():
-    network, graph = network_of(room_with_door(12, 1, 40, 0.3)[1])
-    local_x = graph.xy[0] + network.walkable.origin[0]
-    vertex, cost_s, onward, _ = graph.search(np.array([0]), graph.all_open.extra_s)
-    paths = FixedPaths(network, graph, vertex, np.searchsorted(vertex, onward), np.zeros(len(vertex), int))
-    row, flow_per_s = np.full(101, local_x[vertex].argmax()), flows_per_s(network, Stairs())
-
-    ready_s = np.append(np.zeros(100), 1000)
-    found = paths.estimate(row, ready_s, np.full(101, 1.34), flow_per_s, np.array([100.0]))
-    assert found.wait_s[:100].max() == pytest.approx(99 / flow_per_s.min(), rel=0.02)
-    assert found.arrive_s[100] == pytest.approx(1000 + cost_s[row[0]])
-    assert found.wait_s[100] == pytest.approx(0, abs=1e-6)

@@ -1,0 +1,93 @@
+"""All that people may have to queue for in the flow model, in one numbering.
+
+The *passages* are the network's openings; the gaps beside closures that come and go; the gates; and the destinations.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import shapely
+
+from ..arrays import Array, dot, left_of, unit
+from ..city.exits import Exits
+from ..city.transects import Transects
+from ..events.closures import Closures
+from ..events.gates import Gates
+from ..events.stops import Stops
+from ..feedback import Feedback
+from ..routes.gaps import Gaps
+from ..shapes import coordinates, points, straight_lines
+from . import capacity
+from .network import Network
+
+AT_CLOSURE_M = 0.01
+SOON_S = 1e-6
+ON_EXIT_M = 0.6  # a gate that lies so near an exit is passed on the way into it
+
+
+class FlowPassages:
+    def __init__(
+        self,
+        network: Network,
+        opening_flow_per_s: Array,
+        closures: Closures,
+        gates: Gates,
+        exits: Exits,
+        stops: Stops,
+        exit_flow_per_m_s: float,
+        feedback: Feedback,
+    ) -> None:
+        self.network = network
+        self._closures = closures
+        self._gates = gates
+        timed = np.flatnonzero(~closures.is_lasting)
+        gaps = Gaps(np.empty((2, 0)), np.empty((2, 0))).and_beside(network.walkable, closures.shapes[timed], feedback)
+        self._first_gap = len(network.lines.lines)
+        self.first_gate = self._first_gap + len(gaps.lines)
+        self.first_exit = self.first_gate + len(gates)
+        self.first_stop = self.first_exit + len(exits.names)
+
+        # These part no places.
+        self.other_lines = Transects(
+            np.hstack([gaps.start, gates.leaves.start]), np.hstack([gaps.end, gates.leaves.end])
+        )
+        self.of_other_line = np.append(np.arange(self._first_gap, self.first_gate), self.first_gate + gates.leaf_gate)
+        stop_lines = np.where(stops.is_area, shapely.boundary(stops.shapes), stops.shapes)
+        self.lines = np.concatenate([network.lines.lines, gaps.lines, gates.lines, exits.lines, stop_lines])
+        self.is_on_exit = np.zeros(len(self.lines), bool)
+        thresholds = shapely.STRtree(straight_lines(exits.threshold_start, exits.threshold_end))
+        leaf = thresholds.query(gates.leaves.lines, "dwithin", ON_EXIT_M)[0]
+        self.is_on_exit[self.first_gate + gates.leaf_gate[leaf]] = True
+
+        ends = points(np.hstack([gaps.start, gaps.end]))
+        end, closure = shapely.STRtree(closures.shapes[timed]).query(ends, "dwithin", AT_CLOSURE_M)
+        self._gap, self._gap_closure = end % max(len(gaps.lines), 1), timed[closure]
+        stretch_m = np.zeros(len(gaps.lines))
+        forward = left_of(unit(gaps.end - gaps.start))[:, self._gap]
+        np.maximum.at(stretch_m, self._gap, _extents_m(closures.shapes[self._gap_closure], forward))
+        self._gap_flow_per_s = capacity.flow_through(stretch_m) * (gaps.width_m - capacity.EDGE_M)
+
+        # A stop keeps its own limits.
+        limits = [gates.max_flow_per_s, exits.flow_per_s(exit_flow_per_m_s), np.full(len(stops), np.inf)]
+        others = np.tile(np.concatenate([self._gap_flow_per_s, *limits]), (2, 1))
+        self.flow_per_s = np.hstack([opening_flow_per_s[:, : self._first_gap], others])  # each way
+
+    def close(self, t_s: float) -> None:
+        """A gap holds people up only while the closures beside it are closed."""
+        is_open = ~self._closures.closed_within(t_s, t_s + SOON_S)[self._gap_closure]
+        is_free = np.bincount(self._gap, is_open, len(self._gap_flow_per_s)) > 0
+        self.flow_per_s[:, self._first_gap : self.first_gate] = np.where(is_free, np.inf, self._gap_flow_per_s)
+
+    def gates_on(self, destination: Array, atlas_xy: Array) -> Array:
+        """The passage of the gate that is drawn on each of these ends of a route, or -1."""
+        gate = np.full(len(destination), -1)
+        rows = np.flatnonzero(self.first_exit + destination < self.first_stop)
+        leaves = shapely.STRtree(self._gates.leaves.lines)
+        row, leaf = leaves.query_nearest(points(atlas_xy[:, rows]), ON_EXIT_M, all_matches=False)
+        gate[rows[row]] = self.first_gate + self._gates.leaf_gate[leaf]
+        return gate
+
+
+def _extents_m(polygons: Array, direction: Array) -> Array:
+    corners = coordinates(shapely.oriented_envelope(polygons)).reshape(2, -1, 5)
+    return np.asarray(np.ptp(dot(corners, direction[:, :, None]), axis=1))
