@@ -127,12 +127,15 @@ def own_layers_may_go_in_mid_run():
     for share in (0.6, 0.95):  # they shut in a piece of the eastern arm
         drag((x := west + share * (east - west), south), (x, north))
     widget("count").setValue(50)
+    click("quick")
     click("run")
     QgsProject.instance().removeMapLayers([streets.id(), houses.id()])
     yield from finish()
     left = sum(status != "evacuated" for (status,) in rows(shown("Left behind"), "status"))
     assert 0 < left < 20
     assert widget("outcome").text() == f"{left} of 50 did not get out"
+    assert "quick estimate by the flow model" in widget("grounds").text()
+    widget("quick").setChecked(False)
     assert len(shown("Exits")) == 4
     assert len(shown("Buildings"))
 

@@ -14,6 +14,7 @@ from ...crowd_core import (
     Features,
     Feedback,
     Result,
+    Settings,
     Tracks,
     Walkable,
     against_target,
@@ -25,6 +26,7 @@ from ...crowd_core import (
 from ...crowd_core.measures.criteria import CRUSH_DENSITIES
 from ...crowd_core.measures.crush_risk import CrushRisk
 from ...crowd_core.measures.design_flow import DesignClearance
+from ...crowd_core.measures.flow_streets import FlowStreets
 from ...crowd_core.measures.target import Target
 from ..layers import answer_looks, styles
 from ..layers.density import write_density
@@ -74,13 +76,20 @@ def answer_definitions() -> Iterator[Any]:
 
 
 class Answers:
-    def __init__(self, job: Job, walkable: Walkable, events: Events) -> None:
+    def __init__(self, job: Job, walkable: Walkable, events: Events, settings: Settings) -> None:
         self._job, self._events, self._criteria = job, events, read_numbers(job, Criteria)
         by_street = job.outputs.wants("STREETS") or job.outputs.wants("REPORT")
         worst_only = not by_street and not job.outputs.wants("DENSITY")
-        self._crowding = Crowding(walkable, self._criteria, by_street, job.feedback, worst_only)
+        self._crowding: Crowding | None = None
+        self._flow_streets: FlowStreets | None = None
+        if settings.has_bodies:
+            self._crowding = Crowding(walkable, self._criteria, by_street, job.feedback, worst_only)
+        elif by_street:
+            self._flow_streets = FlowStreets(walkable)
+        if job.outputs.wants("DENSITY") and not settings.has_bodies:
+            job.feedback.warn("The flow model computes no density, so 'Peak density' is not written.")
         self._tracks = Tracks() if job.outputs.wants("TRACKS") else None
-        self.observers = [observer for observer in (self._crowding, self._tracks) if observer]
+        self.observers = [it for it in (self._crowding, self._flow_streets, self._tracks) if it]
 
     def write(self, result: Result, design: DesignClearance, feedback: Feedback) -> str:
         """Write all that is wanted, and return the headline."""
@@ -105,27 +114,34 @@ class Answers:
         self, risk: CrushRisk, result: Result, design: DesignClearance, target: Target | None, feedback: Feedback
     ) -> None:
         job, crowding, limit = self._job, self._crowding, self._criteria.density_limit
-        job.outputs.write("BOTTLENECKS", risk.jams, answer_looks.BOTTLENECKS)
-        if job.outputs.wants("DENSITY"):
+        job.outputs.write("BOTTLENECKS", risk.jams, answer_looks.BOTTLENECKS if crowding else answer_looks.QUEUES)
+        if crowding and job.outputs.wants("DENSITY"):
             with job.outputs.file("DENSITY") as path:
                 write_density(path, crowding.density_map(), limit, job.inputs.crs, feedback.stage(0.2, 0.5))
-        if crowding.streets:
-            streets = crowding.streets.features(crowding.lost_s, crowding.peak)
+        if (streets := self._streets()) is not None:
             job.outputs.write("STREETS", streets, answer_looks.STREETS, feedback.stage(0.6, 0.8))
             if job.outputs.wants("REPORT"):
-                density = crowding.density_map()
+                density = crowding.density_map() if crowding else None
                 findings = Findings(result, design, target, density, limit, risk, streets, self._events.closures)
                 with job.outputs.file("REPORT") as path:
                     write_run_report(path, findings, provenance(job))
 
+    def _streets(self) -> Features | None:
+        if (crowding := self._crowding) and crowding.streets:
+            return crowding.streets.features(crowding.lost_s, crowding.peak)
+        return self._flow_streets.features() if self._flow_streets else None
 
-def _numbers(risk: CrushRisk) -> dict[str, float]:
-    return {
+
+def _numbers(risk: CrushRisk) -> dict[str, float | None]:
+    densities = {
         "PEAK_DENSITY": risk.peak_density,
-        "LONGEST_WAIT": risk.longest_wait_s,
-        "LARGEST_QUEUE": risk.largest_queue,
         **{f"AREA_ABOVE_{it.density}": it.area_m2 for it in risk.excesses},
         **{f"TIME_ABOVE_{it.density}": it.longest_s for it in risk.excesses},
+    }
+    return {
+        "LONGEST_WAIT": risk.longest_wait_s,
+        "LARGEST_QUEUE": risk.largest_queue,
+        **(densities if risk.has_density else dict.fromkeys(densities)),
     }
 
 

@@ -15,6 +15,7 @@ from ...crowd_core.measures.trajectories import Trajectories
 from ..layers import styles
 from ..layers.crs import metric_crs
 from ..layers.frames import PLACING_FIELDS, frame_times_s, read_sightings
+from ..layers.writing import NO_BODY
 from ..report.measure_report import write_measure_report
 from ..translation import tr
 from . import groups
@@ -69,6 +70,11 @@ class MeasureCrowd(CrowdAlgorithm):
             raise InputError(
                 f"Layer '{source.sourceName()}' has {count:,} points; the limit is {MOST_POINTS:,}. "
                 "Filter it by 't_s' first."
+            )
+        if source.fields().lookupField(NO_BODY) >= 0 and (job.is_given("AREAS") or job.outputs.wants("PEDPY")):
+            raise InputError(
+                f"Layer '{source.sourceName()}' comes from the flow model, whose people take no room, so it holds no "
+                "densities. Measure lines alone, or run again with a model that has bodies."
             )
         frame_times_s(source, PLACING_FIELDS)
         job.inputs.work_in(metric_crs(source.sourceCrs(), source.sourceExtent(), source.sourceName()))

@@ -106,7 +106,7 @@ class Outputs:
         self._heights[name] = look.height
 
     @contextmanager
-    def recording(self, name: str) -> Iterator[Recorder | None]:
+    def recording(self, name: str, has_bodies: bool) -> Iterator[Recorder | None]:
         """A recorder for the frames, if they are wanted. `finish_frames` must follow."""
         if not (layer := self._layers.get(name)):
             yield None
@@ -117,7 +117,7 @@ class Outputs:
                 "to the millisecond. Save it as .gpkg to play it."
             )
         with layer.saving():
-            writer = FrameWriter(layer.draft, layer.draft_table, self._crs())
+            writer = FrameWriter(layer.draft, layer.draft_table, self._crs(), has_bodies)
         with closing(writer):
             yield layer.saving()(writer.record)
             with layer.saving():

@@ -14,6 +14,7 @@ from ...crowd_core import (
     Counterflow,
     Delay,
     DelayTable,
+    Flow,
     Grouping,
     Headway,
     Population,
@@ -34,7 +35,11 @@ from .job import Job
 
 Kind = TypeVar("Kind", bound=Constants)
 # A table of scenarios names the options of a run, so these are not translated.
-MODELS: dict[str, type[Rvo | Boids]] = {"RVO (velocity obstacles)": Rvo, "Boids (social forces)": Boids}
+MODELS: dict[str, type[Rvo | Boids | Flow]] = {
+    "RVO (velocity obstacles)": Rvo,
+    "Boids (social forces)": Boids,
+    "Flow (quick estimate)": Flow,
+}
 ABOUT = "crowd"  # in a parameter's metadata: what a table of scenarios needs to read its column
 DELAY_PRESETS = {
     f"automatic ('{INDOOR_PRESET}' for people in buildings, unless a delay is given)": None,
@@ -74,7 +79,10 @@ def setting_definitions() -> Iterator[Any]:
 
 def model_definitions() -> Iterator[Any]:
     """What only a researcher would change. These come last in a dialog."""
-    help_text = tr("Both are calibrated to the same measurements. Run both to see what the choice changes.")
+    help_text = tr(
+        "RVO and Boids move bodies, and are calibrated to the same measurements. Flow has only routes, capacities and "
+        "queues: it is far quicker, and computes no density."
+    )
     yield p.choice("MODEL", tr("Crowd model"), MODELS, help_text, advanced=True)
     literal = QgsProcessingParameterBoolean("LITERAL", tr("Use the patents' literal equations"), False, True)
     yield p.explained(literal, tr("For study only: doors then pass far more people than real ones do."), advanced=True)

@@ -58,8 +58,8 @@ def run(job: Job, topology: Topology, people: Features, exits: Exits, settings: 
     mark_cut_off(topology.walkable, exits.lines, feedback)
     events = with_controls(job, read_events(job, topology.walkable, people))
     feedback.progress(0)
-    answers = Answers(job, topology.walkable, events)
-    with job.outputs.recording("OUTPUT") as record:
+    answers = Answers(job, topology.walkable, events, settings)
+    with job.outputs.recording("OUTPUT", settings.has_bodies) as record:
         result = evacuate(topology, people, exits, settings, record, feedback.stage(0, 0.9), events, answers.observers)
     job.outputs.finish_frames("OUTPUT", Timeline(result.frame_interval_s, result.end_s))
     job.results.update({status.upper(): result.count(status) for status in STATUSES})

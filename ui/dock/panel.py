@@ -10,7 +10,7 @@ from qgis.core import QgsProject
 from qgis.gui import QgsDockWidget, QgsScrollArea
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtGui import QIcon
-from qgis.PyQt.QtWidgets import QFrame, QGridLayout, QGroupBox, QPushButton, QSpinBox, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QFrame, QGridLayout, QGroupBox, QPushButton, QSpinBox, QVBoxLayout, QWidget
 
 from ...crowd_core.people.sources import MOST_PEOPLE
 from ..dependencies import TITLE
@@ -42,8 +42,10 @@ class Panel(QgsDockWidget):
         self._count = QSpinBox(objectName="count", minimum=1, maximum=MOST_PEOPLE, singleStep=500, suffix=tr(" people"))
         self._count.setToolTip(tr("They start spread evenly over the streets and squares."))
         self._run = QPushButton(QIcon(ICON), tr("Run"), objectName="run", clicked=lambda: self._evacuate())
+        self._quick = QCheckBox(tr("Quick estimate, with no densities"), objectName="quick")
+        self._quick.setToolTip(tr("The flow model has routes, capacities and queues, but no bodies."))
         self._crowd = QGroupBox(tr("3. Crowd"))
-        QVBoxLayout(self._crowd).addWidget(row(self._count, self._run))
+        QVBoxLayout(self._crowd).addWidget(column(row(self._count, self._run), self._quick))
         self._lay_out()
 
         self._soon_refresh = QTimer(self, singleShot=True, timeout=self._refresh)
@@ -53,6 +55,7 @@ class Panel(QgsDockWidget):
         project.readProject.connect(self._refresh_soon)
         project.cleared.connect(self._on_project_closed)
         self._count.valueChanged.connect(self._remember_count)
+        self._quick.toggled.connect(self._remember_quick)
         self._status.changed.connect(self._refresh)
         self._status.failed.connect(lambda: self.setUserVisible(True))
         self.closed.connect(self._stop_drawing)
@@ -88,6 +91,7 @@ class Panel(QgsDockWidget):
         self._plan.setEnabled(has_streets)
         self._crowd.setEnabled(has_streets and is_idle)
         self._count.setValue(settings.count())
+        self._quick.setChecked(settings.is_quick())
         self._map.refresh()
         self._results.refresh()
         for drawing in self._rows:
@@ -96,6 +100,10 @@ class Panel(QgsDockWidget):
     def _remember_count(self, count: int) -> None:
         if count != settings.count():  # or an untouched project would ask to be saved
             settings.write(settings.COUNT, str(count))
+
+    def _remember_quick(self, is_quick: bool) -> None:
+        if is_quick != settings.is_quick():
+            settings.write(settings.QUICK, "yes" if is_quick else "")
 
     def _on_project_closed(self) -> None:
         self._status.say("")
@@ -115,6 +123,7 @@ class Panel(QgsDockWidget):
 
     def _evacuate(self, then: Callable[[], None] = lambda: None) -> None:
         count, source, place, credit = self._count.value(), self._map, self._map.place, self._map.credit
+        is_quick = self._quick.isChecked()
 
         def prepare(chain: Chain, folder: Path) -> Work:
             drawn = plan.copy_to(folder)
@@ -122,10 +131,11 @@ class Panel(QgsDockWidget):
                 planned = steps.evacuate_map(source.map_file, drawn, count, folder)
             else:
                 planned = steps.evacuate_layers(source.streets, source.buildings, drawn, count, folder, chain.inputs)
-            return planned, lambda: show(chain, folder)
+            return steps.by_flow_model(planned) if is_quick else planned, lambda: show(chain, folder)
 
         def show(chain: Chain, folder: Path) -> None:
-            self._results.present(runs.add_run(folder, place, count, chain.results, chain.log.warnings, credit))
+            label = tr("{place}, quick estimate").format(place=place) if is_quick else place
+            self._results.present(runs.add_run(folder, label, count, chain.results, chain.log.warnings, credit))
             QTimer(self, singleShot=True, timeout=self._scroll_to_results).start(LAYOUT_MS)
             then()
 

@@ -6,6 +6,7 @@ from qgis.core import QgsProject, QgsVectorLayer
 
 SCOPE = "CrowdEvacuation"
 MAP_FILE, FROM_LAYERS, STREETS, BUILDINGS, COUNT = "map_file", "from_layers", "streets", "buildings", "count"
+QUICK = "quick"
 DEFAULT_COUNT = 2_000
 
 
@@ -23,3 +24,7 @@ def layer(key: str) -> QgsVectorLayer | None:
 
 def count() -> int:
     return int(read(COUNT) or DEFAULT_COUNT)
+
+
+def is_quick() -> bool:
+    return bool(read(QUICK))

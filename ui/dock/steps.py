@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsProcessingFeatureSourceDefinition, QgsProject, QgsReferencedRectangle, QgsVectorLayer
 
-from ...crowd_core import InputError
+from ...crowd_core import Flow, InputError
 from ...crowd_core.city.streetmap import EXTENT_MARGIN_M
 from ..algorithms.evacuate_map import OUTDOORS, STARTS
 from ..algorithms.generate_buildings import DETAILS
+from ..algorithms.run_parameters import MODELS
 from ..layers.crs import metric_crs
 from ..layers.reading import check_crs
 from ..translation import tr
@@ -68,6 +70,12 @@ def evacuate_layers(
         Step("placepeople", tr("Placing people"), {"SCENE": scene, "COUNT": count, "ZONE": area, "OUTPUT": people}),
         Step("runevacuation", tr("Evacuating"), {**crowd, **_run_parameters(drawn, folder)}),
     ]
+
+
+def by_flow_model(planned: list[Step]) -> list[Step]:
+    """The run is the last of the steps."""
+    *before, run = planned
+    return [*before, replace(run, parameters={**run.parameters, "MODEL": list(MODELS.values()).index(Flow)})]
 
 
 def film(folder: Path, is_3d: bool, credit: str, path: str) -> list[Step]:

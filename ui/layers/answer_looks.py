@@ -67,7 +67,7 @@ def _by_outcome() -> QgsRuleBasedRenderer:
     )
 
 
-def _by_rank() -> QgsRuleBasedRenderer:
+def _by_rank(has_density: bool) -> QgsRuleBasedRenderer:
     badge = QgsMarkerSymbol.createSimple({"color": JAM, "outline_color": "white", "size": "5", "offset": "3,-3"})
     digits = QgsFontMarkerSymbolLayer("DejaVu Sans", "1", 3, QColor("white"))
     digits.setOffset(badge.symbolLayer(0).offset())
@@ -83,6 +83,7 @@ def _by_rank() -> QgsRuleBasedRenderer:
         (f"Risk of a crush: up to {high} persons/m²", f'"peak_density" > {low} AND "peak_density" <= {high}', DENSE),
         (f"High risk: over {high} persons/m²", f'"peak_density" > {high}', CRUSH),
     ]
+    classes = classes if has_density else [("Queue (density not computed)", '"queue" >= 0', QUEUE)]
     patches = [(label, test, fill(f"#70{colour[1:]}", colour, 0.5)) for label, test, colour in classes]
     renderer = ruled([*patches, ("Rank by time lost", f'"rank" <= {NUMBERED_JAMS}', numbered)])
     renderer.setOrderBy(QgsFeatureRequest.OrderBy([QgsFeatureRequest.OrderByClause("rank", False)]))  # the worst on top
@@ -99,5 +100,6 @@ def _by_load() -> QgsSingleSymbolRenderer:
 
 STREETS = Look(ogr.wkbMultiPolygon, _by_delay, 2)
 TRACKS = Look(ogr.wkbLineString, _by_outcome, 4)
-BOTTLENECKS = Look(ogr.wkbMultiPolygon, _by_rank, 5, looks_3d.HIDDEN)
+BOTTLENECKS = Look(ogr.wkbMultiPolygon, partial(_by_rank, True), 5, looks_3d.HIDDEN)
+QUEUES = replace(BOTTLENECKS, renderer=partial(_by_rank, False))
 EXIT_LOADS = replace(styles.EXITS, renderer=_by_load)

@@ -28,13 +28,15 @@ FRAME_FIELDS = {
     "heading_deg": float,
     TIME_FIELD: datetime,
 }
+NO_BODY = "no_body"  # a field that only the flow model's frames have, so that no density is read from them
 # The type of a field that has no values to tell it by.
 EMPTY_FIELD_TYPES = {"level": int, "joins_level": int}
 
 
 class FrameWriter(GeoPackageWriter):
-    def __init__(self, path: Path, table: str, crs: QgsCoordinateReferenceSystem) -> None:
-        super().__init__(path, table, crs, ogr.wkbPoint, FRAME_FIELDS)
+    def __init__(self, path: Path, table: str, crs: QgsCoordinateReferenceSystem, has_bodies: bool = True) -> None:
+        super().__init__(path, table, crs, ogr.wkbPoint, FRAME_FIELDS if has_bodies else {**FRAME_FIELDS, NO_BODY: int})
+        self._marks = [] if has_bodies else [repeat(1)]
 
     def record(self, frame: Frame) -> None:
         speed_mps, heading_deg = frame.speed_mps.astype(float).round(2), frame.heading_deg.round() % 360
@@ -46,7 +48,7 @@ class FrameWriter(GeoPackageWriter):
             speed_mps.tolist(),
             heading_deg.tolist(),
         ]
-        self.add_points(frame.xy, [*columns, repeat(timestamp(frame.t_s))])
+        self.add_points(frame.xy, [*columns, repeat(timestamp(frame.t_s)), *self._marks])
 
 
 def write_features(

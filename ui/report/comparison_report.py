@@ -82,6 +82,8 @@ def _figures(standings: Sequence[Standing]) -> Iterator[Element]:
         for standing in (standing for standing in standings if standing.done):
             own, change = standing.estimate(key), standing.change(key)
             mean = "not reached" if key in TIMES and np.isnan(own.mean) else _with_margin(own, key)
+            if key in (*CRUSH, "density") and not standing.scenario.settings.has_bodies:
+                mean = "not computed"
             worst = duration(own.worst) if key in TIMES else amount(own.worst, int(key == "density"))
             sign = "" if np.isnan(change.mean) else "−" if change.mean < 0 else "+"
             judged = "" if np.isnan(change.margin) else "beyond noise" if standing.differs(key) else "within noise"
@@ -117,4 +119,5 @@ def _scenarios(standings: Sequence[Standing]) -> Iterator[Element]:
             said.setdefault(words, []).append(standing.scenario.name)
     for words, names in said.items():
         yield sentence(words if len(names) == len(standings) else f"{', '.join(names)}: {words}")
-    yield aside(MODEL_LIMITS)
+    if any(it.scenario.settings.has_bodies for it in standings):
+        yield aside(MODEL_LIMITS)

@@ -13,7 +13,7 @@ from ...crowd_core.measures.cells import strips
 from ...crowd_core.measures.crowding import DensityMap
 from ...crowd_core.run.result import EVACUATED
 from ...crowd_core.shapes import POLYGON, coordinates, single_parts
-from ..layers.colours import EXIT, JAM, LEFT_BEHIND
+from ..layers.colours import EXIT, JAM, LEFT_BEHIND, QUEUE
 from ..layers.density import CLASSES
 from ..ticks import ticks
 from .page import Element, drawing, figure, legend_key, tag
@@ -46,10 +46,16 @@ class Sheet:
         return "".join(f"{move}{x:.1f} {y:.1f}" for move, (x, y) in zip(moves, xy.tolist()))
 
 
-def jam_map(result: Result, density: DensityMap, jams: Features, closures: Features | None, credit: str) -> Element:
+def jam_map(
+    result: Result, density: DensityMap | None, jams: Features, closures: Features | None, credit: str
+) -> Element:
+    """With no density, it shows the ground that the queues take."""
     walkable = result.walkable
     exits, starts = walkable.to_world(result.exits.lines), result.crowd.people.shapes[result.crowd.is_placed]
-    walked_xy = density.corner + density.cell_m * np.array([density.column, density.row])
+    if density:
+        walked_xy = density.corner + density.cell_m * np.array([density.column, density.row])
+    else:
+        walked_xy = walkable.world_xy(result.study.site.graph.xy[:, result.routes.paths.vertex])
     sheet = Sheet(np.hstack([coordinates(exits), coordinates(starts), walked_xy]))
     left_xy = sheet.place(coordinates(starts[result.status[result.crowd.is_placed] != EVACUATED]))
     crosses = "".join(
@@ -60,9 +66,9 @@ def jam_map(result: Result, density: DensityMap, jams: Features, closures: Featu
     picture = drawing(
         WIDTH,
         sheet.height,
-        "Map of the peak density and the jams",
+        "Map of the peak density and the jams" if density else "Map of the jams",
         tag("path", d=sheet.path(walkable.world_scene.shapes), fill=GROUND),
-        *_levels(sheet, density),
+        *(_levels(sheet, density) if density else [tag("path", d=sheet.path(jams.shapes), fill=QUEUE)]),
         tag("path", d=sheet.path(exits), stroke=EXIT, stroke_width=4, **stroke),
         tag("path", d=closed, stroke=CLOSED, stroke_width=2, **stroke),
         tag("path", d=crosses, stroke=LEFT_BEHIND, **stroke),
@@ -70,8 +76,8 @@ def jam_map(result: Result, density: DensityMap, jams: Features, closures: Featu
         *scale_bar(sheet),
         credit_line(sheet, credit),
     )
-    keys = [legend_key(label, colour) for _, label, colour in CLASSES]
-    keys += [legend_key("Nobody came here", GROUND), legend_key("Exit", EXIT, 4)]
+    keys = [legend_key(label, colour) for _, label, colour in CLASSES] if density else [legend_key("Queue", QUEUE)]
+    keys += [legend_key("Nobody came here" if density else "Walkable ground", GROUND), legend_key("Exit", EXIT, 4)]
     keys += [legend_key("Closure", CLOSED, 2)] if closed else []
     keys += (
         [tag("span", tag("b", "× ", style=f"color: {LEFT_BEHIND}"), "Start of someone left behind")] if crosses else []
@@ -80,7 +86,7 @@ def jam_map(result: Result, density: DensityMap, jams: Features, closures: Featu
         "The highest density at each place in persons/m². A to F are Fruin's levels of service: at A people walk "
         "freely, at E they shuffle, and at F they queue. Red is denser than a calm queue. North is up."
     )
-    return figure(picture, keys, caption)
+    return figure(picture, keys, caption if density else "About where the queues reach at their longest. North is up.")
 
 
 def _with_area(shapes: Array, radius_m: float) -> Array:

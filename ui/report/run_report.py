@@ -51,6 +51,12 @@ MODEL_LIMITS = (
     "Nobody in the model falls or is hurt, so a crush shows only as density. Real calm crowds queue at under "
     f"{CRUSH_DENSITIES[0]} persons/m², but any large queue may begin to press: read it as a warning too."
 )
+JAM_OF_BODIES = f"In a jam there are over {JAM_DENSITY:g} persons/m², and they move at under half their own speed."
+JAM_OF_FLOW = "A jam is the queue for one opening or exit, with all those that it holds up further back."
+NO_DENSITY = (
+    "The flow model computes no density, so this report cannot say whether there is a risk of a crush. Any long queue "
+    "may be one. Run again with a model that has bodies to find out."
+)
 ONE_RUN = (
     "This is one run, with one draw of the people's places and speeds. Another draw gives other times: "
     "'Compare scenarios' shows by how much."
@@ -62,7 +68,7 @@ class Findings:
     result: Result
     design: DesignClearance
     target: Target | None
-    density: DensityMap
+    density: DensityMap | None  # the flow model has none
     density_limit: float
     risk: CrushRisk
     streets: Features
@@ -80,7 +86,7 @@ def write_run_report(path: Path, findings: Findings, source: Provenance) -> None
         _jams(findings, source.credit),
         _densities(findings),
         _guesses(guessed_places(result.walkable, findings.design, MOST_GUESSES)),
-        _streets(findings.streets),
+        _streets(findings.streets, findings.risk.has_density),
         _exits(exit_loads(result)),
         source.parts(),
     )
@@ -97,7 +103,10 @@ def _summary(findings: Findings) -> Iterator[Element]:
             ("Not reached" if time_s is None else clock(time_s), f"time until {who} are out", time_s is None)
         )
     risk = findings.risk
-    figures.append((f"{risk.peak_density:.1f}", "persons/m² at most", risk.excesses[0].area_m2 > 0))
+    if risk.has_density:
+        figures.append((f"{risk.peak_density:.1f}", "persons/m² at most", risk.excesses[0].area_m2 > 0))
+    else:
+        figures.append(("Not computed", "density and crush risk", False))
     figures.append((clock(risk.longest_wait_s), "longest wait", False))
     if target:
         figures.append((f"{target.late:,}", f"not out by {clock(target.time_s)}", target.late > 0))
@@ -108,7 +117,7 @@ def _summary(findings: Findings) -> Iterator[Element]:
     yield from map(sentence, headline_sentences(result, findings.design, risk))
     if target:
         yield sentence(target.in_words(findings.design))
-    yield aside(f"{ONE_RUN} {MODEL_LIMITS}")
+    yield aside(f"{ONE_RUN} {MODEL_LIMITS}" if risk.has_density else ONE_RUN)
 
 
 def _curve(result: Result, target: Target | None) -> Iterator[Element]:
@@ -159,17 +168,16 @@ def _jams(findings: Findings, credit: str) -> Iterator[Element]:
                 amount(queue),
                 clock(wait_s),
                 amount(delay_s / 60),
-                _coloured(peak),
+                _coloured(peak) if findings.density else None,
             )
             for place, (rank, from_s, to_s, queue, wait_s, delay_s, peak) in zip(places, zip(*columns))
         ]
         headings = ["Jam", "Where", "From", "Until", "Most in the queue", "Longest wait", "Minutes lost by all"]
-        yield table([*headings, "Peak persons/m²"], rows, range(2, 8))
+        shown = 8 if findings.density else 7
+        yield table([*headings, "Peak persons/m²"][:shown], [row[:shown] for row in rows], range(2, 8))
     count = f"These are the worst {len(jams)} of {total:,}. " if total > len(jams) else ""
-    yield aside(
-        f"{count if total else 'There was no jam. '}In a jam there are over {JAM_DENSITY:g} persons/m², and they "
-        "move at under half their own speed. Waiting inside a building is no jam."
-    )
+    meaning = JAM_OF_BODIES if findings.density else JAM_OF_FLOW
+    yield aside(f"{count if total else 'There was no jam. '}{meaning} Waiting inside a building is no jam.")
 
 
 def _coloured(density: float) -> Element:
@@ -179,6 +187,9 @@ def _coloured(density: float) -> Element:
 def _densities(findings: Findings) -> Iterator[Element]:
     density, risk, limit = findings.density, findings.risk, findings.density_limit
     yield tag("h2", "How dense it gets")
+    if density is None:
+        yield tag("p", NO_DENSITY)
+        return
     peak = f"The highest density was {risk.peak_density:.1f} persons/m²"
     if longest_s := float(density.above_s.max(initial=0)):
         area_m2 = (density.above_s > 0).sum() * density.cell_m**2
@@ -235,7 +246,7 @@ def _guesses(places: Features) -> Iterator[Element]:
     )
 
 
-def _streets(streets: Features) -> Iterator[Element]:
+def _streets(streets: Features, has_density: bool) -> Iterator[Element]:
     named = streets.take(
         np.flatnonzero((streets.texts("street") != "") & (streets.column("people") > 0))[:MOST_STREETS]
     )
@@ -246,9 +257,9 @@ def _streets(streets: Features) -> Iterator[Element]:
             (street, amount(people), amount(delay_s / 60, 1), amount(each_s, 1), amount(peak, 1))
             for street, people, delay_s, each_s, peak in zip(*columns)
         ]
-        yield table(
-            ["Street", "People", "Minutes lost by all", "Seconds lost by each", "Peak persons/m²"], rows, range(1, 5)
-        )
+        headings = ["Street", "People", "Minutes lost by all", "Seconds lost by each", "Peak persons/m²"]
+        shown = slice(None if has_density else -1)
+        yield table(headings[shown], [row[shown] for row in rows], range(1, 5))
 
 
 def _exits(exits: Features) -> Iterator[Element]:
