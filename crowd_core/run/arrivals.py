@@ -96,6 +96,7 @@ class Arrivals:
         if self._batches:
             waits, boards = self._every_s[found.queue_exit] > 0, self._every_s[found.exit] > 0
             self._log.note_queues(walkers, found.queueing[waits], self._first_server + found.queue_exit[waits], t_s)
+            self._log.note_draining(walkers, found.passing[boards], self._first_server + found.exit[boards], t_s)
             self._log.serve(walkers.person[found.passing[boards]], self._first_server + found.exit[boards], t_s)
         return found
 

@@ -67,6 +67,7 @@ class Metering:
         passes = self._servers.serve(gate, t_s)
         self._pass[people[passes]] = near.segment[pairs[passes]]
         self._was_left[people[passes]] = self._is_left(people[passes], walkers.xy[:, near.walker[pairs[passes]]])
+        self._log.note_draining(walkers, near.walker[pairs[passes]], self._first_server + gate[passes], t_s)
         is_held = ~passes & (distance_m[pairs] < HELD_WITHIN_M)
         self._held_since_s[people] = np.where(is_held, np.minimum(self._held_since_s[people], t_s), np.inf)
 

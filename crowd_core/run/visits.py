@@ -55,6 +55,11 @@ class VisitLog:
             self._note_waiting(walkers.person[rows], server[head], t_s)
         self._note_waiting(walkers.person[heads], server, t_s)
 
+    def note_draining(self, walkers: Walkers, rows: Array, server: Array, t_s: float) -> None:
+        """These rows are let through. While they come out of a queue, it goes on, though nobody is held."""
+        queued = self._is_queueing(walkers.person[rows], t_s)
+        self.note_queues(walkers, rows[queued], server[queued], t_s)
+
     def note_waiting(self, people: Array, server: Array, joined_s: Array, t_s: Array | float) -> None:
         """For a model that knows when each came to their queue."""
         self._queue[people], self._joined_s[people], self._seen_s[people] = server, joined_s, t_s

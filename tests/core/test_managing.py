@@ -120,6 +120,22 @@ def test_trains_of_200_every_120_s_take_500_on_the_third(model):
     assert clearance_at_design_flow(result).time_s == pytest.approx(360 + 100 / (1.3 * 7.7), abs=1)
 
 
+@pytest.mark.parametrize("holder", ["train", "gate"])
+def test_a_queue_that_takes_long_to_drain_is_counted_to_its_last(holder):
+    """120 people wait until 60 s at a wide door. The passage of 1 m before it then feeds it for over a minute."""
+    scene = layer(union(box(0, 0, 10, 10), box(10, 4.5, 14, 5.5), box(14, 3.5, 18, 6.5)))
+    people, door = scattered(box(2, 1, 9, 9), 120), line((15, 3.5), (15, 6.5))
+    if holder == "train":
+        result = simulate(scene, people, layer(door, batch=200, every_s=60), frame_interval_s=5).result
+    else:
+        gates = {"gates": layer(door, open_s=60)}
+        result = simulate(scene, people, layer(line((17, 3), (17, 7))), events=gates, frame_interval_s=5).result
+    loads = train_loads(result) if holder == "train" else gate_loads(result)
+    assert result.end_s > 120
+    assert loads.column("queue")[0] == pytest.approx(120, abs=3)
+    assert loads.column("wait_max_s")[0] == pytest.approx(result.end_s, abs=12)
+
+
 def test_a_train_does_not_wait_for_latecomers_and_keeps_no_places():
     people = spots((70, 2), (70, 5), (70, 4), depart_s=[0, 330, 340])
     result = simulate(STREET, people, across(75, batch=5, every_s=300), frame_interval_s=30).result
