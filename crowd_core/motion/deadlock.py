@@ -1,4 +1,4 @@
-"""A queue keeps its standing gaps while its head is moving or held. Without such a head, each waits for another."""
+"""People keep their distance from those who wait their turn. Some wait for nobody, or for each other in a ring."""
 
 from __future__ import annotations
 
@@ -6,20 +6,29 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Array, where_true
+from ..arrays import Array, dot, gathered, where_true
 from .neighbours import Neighbours
+from .walkers import Walkers
 
-HALTED = 0.9
+HALTED = 0.5
+BEYOND_GAP_M = 0.15  # at which one still hardly moves
 
 
-def deadlocked(halted: Array, is_held: Array, neighbours: Neighbours) -> Array:
-    """The rows of each knot of halted people in which nobody is held, and nobody sees someone who has not halted."""
-    rows = where_true((halted > HALTED) & ~is_held)
+def deadlocked(walkers: Walkers, neighbours: Neighbours, standing_m: float) -> Array:
+    """The rows of those who have no turn to wait for. `standing_m` is between the centres of a queue."""
+    rows = where_true((np.maximum(walkers.halted, walkers.hemmed_in) > HALTED) & ~walkers.is_held)
     if not len(rows):
         return rows
-    node = np.full(len(halted), len(rows))  # one node stands for all the others
-    node[rows] = np.arange(len(rows))
-    place, own = np.nonzero(neighbours.is_seen[:, rows])
-    links = csr_matrix((np.ones(len(own), bool), (own, node[neighbours.index[place, rows[own]]])), (len(rows) + 1,) * 2)
-    knot = connected_components(links, directed=False)[1]
-    return np.asarray(rows[knot[:-1] != knot[-1]])
+    is_near = gathered(neighbours.is_seen, rows) & (gathered(neighbours.distance_m, rows) < standing_m + BEYOND_GAP_M)
+    own, place = np.nonzero(is_near.T)
+    walker, other = rows[own], neighbours.index[place, rows[own]]
+    offset = gathered(walkers.xy, other) - gathered(walkers.xy, walker)
+    ahead_m = dot(offset, gathered(walkers.heading, walker))
+    waits = where_true((ahead_m > 0) & (ahead_m + dot(offset, gathered(walkers.heading, other)) > 0))
+    walker, other = walker[waits], other[waits]
+    first = np.searchsorted(walker, np.arange(len(walkers) + 1))
+    links = csr_matrix((np.ones(len(other)), other, first), (len(walkers),) * 2)
+    ring = connected_components(links, connection="strong")[1]  # most are rings of one
+    waits_for_others = np.zeros(len(walkers), bool)
+    waits_for_others[ring[walker[ring[walker] != ring[other]]]] = True
+    return np.asarray(rows[~waits_for_others[ring[rows]]])

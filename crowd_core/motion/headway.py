@@ -22,11 +22,11 @@ COS, SIN = np.cos(TURNS), np.sin(TURNS)
 FAR_WALL_M = 10.0
 CALIBRATED = "Calibrated by us."
 HASTE_POWER = 1.5  # faster walkers need so much more room that a crowd brings them down to everyone's speed
-CAUTION = 0.5  # towards someone close ahead who is slower than the gap would allow
+CAUTION = 0.2  # towards someone close ahead who is slower than the gap would allow
 STANDING_LANE_SHARE = 0.6  # of the standing gap, kept to either side
 BRUSHING_VEER = 0.2
 LEAST_LEAD_M = 0.01
-HALTED_MPS = 0.028  # and at twice this, one is walking
+HALTED_MPS = 0.023  # and at twice this, one is walking
 HALTING_S = 0.45
 LEAST_GAIN_MPS = 0.03  # for a step aside; without it a queue would shuffle itself tight
 PRESSING_SHARE = 0.25  # of the free speed, which a pressing crowd wants even with no gap
@@ -63,7 +63,7 @@ class Headway(Constants):
         f"Kept from someone who has halted, by a calm crowd. {CALIBRATED}",
     )  # fmt: skip
     calm_density: float = constant(
-        2.7, "CALM_DENSITY", "Headway: density of a calm queue", "persons/m²", (1, 20),
+        2.65, "CALM_DENSITY", "Headway: density of a calm queue", "persons/m²", (1, 20),
         f"Calm people keep the standing gap from someone who is creeping along in a denser crowd. {CALIBRATED}",
     )  # fmt: skip
     lane_near_m: float = constant(

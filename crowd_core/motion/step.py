@@ -29,8 +29,10 @@ from .walls import SQUEEZING_PASSES_M, NearestWall, WallContacts
 
 AT_WALL_M = 0.06
 FACING_WALL_COS = 0.8
+NEAR_WALL_M, MISSING_DOOR_COS = 0.35, 0.5
 STALLED_MPS = 0.15
 REVIEWS_BETWEEN_DOUBTS = 5
+REVIEWS_BETWEEN_UNTANGLING = 2
 SQUEEZING_ROUNDS = 3
 
 
@@ -104,8 +106,8 @@ class Motion:
             if self._giving_way.review(walkers, neighbours, stream, facing, sides.gap_m.sum(axis=0)):
                 sides = walls.either_side(walkers.heading)
         behaviour.headway.feel_density(on_routes, neighbours.density[: len(on_routes)])
-        if self._reviews % REVIEWS_BETWEEN_DOUBTS == 0:
-            rows = deadlocked(walkers.halted, walkers.is_held, neighbours)
+        if self._reviews % REVIEWS_BETWEEN_UNTANGLING == 0:
+            rows = deadlocked(walkers, neighbours, self._touch_m + behaviour.headway.standing_gap_m)
             walkers.halted[rows] = walkers.hemmed_in[rows] = 0
         self._plans = Plans(behaviour, self._pace, threads, neighbours, self._walls)
         self._plans.make(walkers, wall, sides)
@@ -169,4 +171,6 @@ class Motion:
         # In a V the wall that holds one up need not be the nearest. In a queue, standing still is no cause for doubt.
         is_odd = (into_wall > 0) | (walkers.halted < 0.5)
         doubts = is_due & is_odd & (norm(walkers.velocity) < STALLED_MPS)
-        return np.asarray((wall.gap_m < AT_WALL_M) & ((into_wall > FACING_WALL_COS) | doubts))
+        # Just past a door the way is wide, and someone who aims at its side never comes up to the door's own wall.
+        misses_door = doubts & (wall.gap_m < NEAR_WALL_M) & (into_wall > MISSING_DOOR_COS)
+        return np.asarray((wall.gap_m < AT_WALL_M) & ((into_wall > FACING_WALL_COS) | doubts) | misses_door)

@@ -89,7 +89,7 @@ def speed_share(now, i, heading, direction):
 def share_behind(gap_m, their_mps, free_mps):
     free_gap_m = HEADWAY.free_gap_m * max(free_mps / 1.34, 1) ** 1.5
     share = min((1 + HEADWAY.curvature) * gap_m / (free_gap_m + HEADWAY.curvature * gap_m), 1)
-    weight = HEADWAY.following * (1 - 0.69 * HEADWAY.urgency) if their_mps > share * free_mps else 0.5 * (1 - share)
+    weight = HEADWAY.following * (1 - 0.69 * HEADWAY.urgency) if their_mps > share * free_mps else 0.2 * (1 - share)
     return min(max(share + weight * (their_mps / free_mps - share), 0), 1)
 
 

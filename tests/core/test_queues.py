@@ -19,7 +19,7 @@ from crowd_core import (
     headline,
     place_exits,
 )
-from tests.scenes import layer, line, scattered, simulate, spots, union
+from tests.scenes import layer, line, scattered, simulate, spots, union, with_openings
 from tests.validation.stress import clears
 from tests.validation.trial import flow_per_s, packed
 from tests.what_if_scenes import CORRIDOR, EAST, WEST
@@ -147,3 +147,21 @@ def test_a_family_that_fits_in_no_shelter_has_no_way_out():
     people = spots((50, 1), (50, 2), (49, 1.5), (40, 1.5), group=[1, 1, 1, None])
     result = simulate(CORRIDOR, people, layer(EAST, capacity=2)).result
     assert result.status.tolist() == ["unreachable"] * 3 + ["evacuated"]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 4])
+def test_an_open_door_is_never_left_idle_by_people_who_wait_for_each_other(seed):
+    scene, exits = with_openings(box(0, 0, 14, 10), [line((9, 10), (10, 10))])
+    result = simulate(scene, scattered(box(0, 0, 8, 10), 200, seed), exits, seed=seed, frame_interval_s=5).result
+    assert np.diff(np.sort(result.arrive_s))[:-5].max() < 4
+
+
+@pytest.mark.parametrize("model", [Rvo(), Boids()], ids=["RVO", "Boids"])
+def test_a_large_calm_crowd_with_different_exits_does_not_pack_itself_into_a_crush(model):
+    """Those bound for different exits merge at the mouth of one street, and are no counterflow."""
+    scene = layer(union(box(0, 0, 40, 30), box(40, 13, 60, 17), box(60, 0, 64, 30)))
+    exits = layer(line((60, 1), (64, 1)), line((60, 29), (64, 29)), name=["south", "north"])
+    people = scattered(box(0, 0, 40, 30), 1500, exit=["south", "north"] * 750)
+    run = simulate(scene, people, exits, model=model, time_limit_s=60, frame_interval_s=20)
+    x, y = run.frames[-1].xy
+    assert 2.3 < ((x > 33) & (x < 38) & (np.abs(y - 15) < 5)).sum() / 50 < 3.8

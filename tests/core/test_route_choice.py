@@ -93,7 +93,7 @@ def test_nobody_swings_between_two_equal_doors():
     run = simulate(scene, scattered(box(0, 0, 14, 12), 300), exits)
     side = np.where(run.tracks[:, 0] < 9, -1, np.where(run.tracks[:, 0] > 15, 1, 0))
     crossings = [np.count_nonzero(np.diff(own[own != 0])) for own in side.T]
-    # A few may go back after a minute, when the queue that they left has emptied.
+    # A few may go back after two minutes, when the queue that they left has emptied.
     assert max(crossings) <= 2
     assert crossings.count(2) <= 3
     assert np.bincount(run.result.exit) == pytest.approx(150, rel=0.15)
