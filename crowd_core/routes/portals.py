@@ -81,8 +81,11 @@ def open_portals(field: CostField, landing: Array, destinations: Destinations, c
 
     # People close in on a narrow place ahead of time, and pay no heed to a side street that they pass.
     slant = np.where(leg_m > 0, np.maximum(dot(forward, leaving), 0.5), 1)
+    # Paths can come to a threshold from both sides, and for some of them its left is their right.
+    from_behind = field.is_root[onward] & (dot(leaving, forward[:, onward]) < 0)
+    side = np.array([from_behind, ~from_behind], int)
     for _ in range(FUNNEL_HOPS):
-        sides_m = np.minimum(sides_m, (sides_m[:, onward] + FUNNEL_SLOPE * leg_m) / slant)
+        sides_m = np.minimum(sides_m, (sides_m[side, onward] + FUNNEL_SLOPE * leg_m) / slant)
     return Portals(*(np.ascontiguousarray(values, np.float32) for values in (local_xy, forward, *sides_m)))
 
 

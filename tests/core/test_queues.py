@@ -13,6 +13,7 @@ from crowd_core import (
     Headway,
     Rvo,
     Settings,
+    Simulation,
     Walkable,
     build_topology,
     evacuate,
@@ -64,6 +65,15 @@ def test_an_exit_that_crosses_a_street_at_a_slant_passes_as_many(model, angle_de
         for exit in (line((50, -1), (50, 9)), line((41.3, -1), (58.7, 9)))
     )
     assert flow_per_s(slanting) == pytest.approx(flow_per_s(square), rel=0.08)
+
+
+@pytest.mark.parametrize("top_x", [28, 30, 32])
+def test_the_way_stays_wide_on_both_sides_of_an_exit_across_a_street(top_x):
+    walkable = Walkable(layer(box(0, 0, 60, 8)))
+    people, exits = scattered(box(15, 0, 45, 8), 100), place_exits(walkable, layer(line((30, 0), (top_x, 8))))
+    waypoints = Simulation(build_topology(walkable), people, exits).waypoints
+    near = np.flatnonzero(waypoints.remaining_m[: waypoints.count] < 10)
+    assert (waypoints.left_m + waypoints.right_m)[near].min() > 6
 
 
 def two_ways(width_m, count, has_landing=False, **settings):
