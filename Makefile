@@ -6,7 +6,7 @@ LINGUIST := pyqt5-dev-tools qttools5-dev-tools
 export QT_QPA_PLATFORM := offscreen
 export MAP COUNT
 
-.PHONY: demo test suite test-3.40 test-3.44 lint install zip wheel reference translations bench validate maps stress setup tools
+.PHONY: demo test suite test-3.40 test-3.44 lint install zip wheel reference translations bench validate maps plans stress setup tools
 
 demo: setup
 	$(PYTHON) -m scripts.demo --count "$$COUNT" $${MAP:+--map "$$MAP"} $(FILM)
@@ -58,6 +58,9 @@ validate: tools
 maps: tools
 	@sh scripts/setup.sh $(VENV) python3-matplotlib
 	$(PYTHON) -m tests.validation.maps
+
+plans: tools
+	$(PYTHON) -m tests.validation.plans $(PARTS)
 
 stress: tools
 	$(PYTHON) -m tests.validation.stress $(PARTS)

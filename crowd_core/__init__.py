@@ -38,6 +38,8 @@ from .people.groups import Grouping
 from .people.housing import Housing
 from .people.placement import place_people
 from .people.profiles import Profile
+from .plan.planner import Plan, Planning, plan_evacuation
+from .plan.verdict import verdict
 from .raster import Raster
 from .routes.stairs import Stairs
 from .routes.topology import Topology, build_topology, read_topology
@@ -72,6 +74,8 @@ __all__ = [
     "InputError",
     "InputWarning",
     "Place",
+    "Plan",
+    "Planning",
     "Population",
     "Profile",
     "Raster",
@@ -101,10 +105,12 @@ __all__ = [
     "headline",
     "place_exits",
     "place_people",
+    "plan_evacuation",
     "read_topology",
     "reconstruct_roads",
     "run_ensemble",
     "sample_town",
     "stop_loads",
     "train_loads",
+    "verdict",
 ]

@@ -32,6 +32,12 @@ def read(path):
     return core.Features(np.array([shapely.geometry.shape(row["geometry"]) for row in rows]), fields)
 
 
+def read_hazard(path):
+    file = gdal.Open(str(path))
+    west_m, cell_m, _, north_m, _, _ = file.GetGeoTransform()
+    return core.Raster(np.where(file.ReadAsArray() < 0, np.nan, file.ReadAsArray()), west_m, north_m, cell_m)
+
+
 class Network:
     """Everyone walks straight to the nearest road, and along the centre lines to the nearest shelter, come what may."""
 
@@ -86,9 +92,7 @@ def steps(folder):
     yield "The network calculation", network.out_s(start_xy, crowd.delay_s, crowd.speed_mps)
     yield "The flood never recedes", network.out_s(start_xy, crowd.delay_s, crowd.speed_mps, recedes=False)
 
-    file = gdal.Open(str(folder / "tsunami.tif"))
-    west_m, cell_m, _, north_m, _, _ = file.GetGeoTransform()
-    hazard = core.Raster(np.where(file.ReadAsArray() < 0, np.nan, file.ReadAsArray()), west_m, north_m, cell_m)
+    hazard = read_hazard(folder / "tsunami.tif")
     site = prepare_site(
         core.build_topology(walkable), exits, core.Stairs(), core.Events(hazard=hazard), core.Feedback()
     )

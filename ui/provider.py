@@ -16,6 +16,7 @@ from .algorithms.load_map import LoadMap
 from .algorithms.map_walking_times import MapWalkingTimes
 from .algorithms.measure_crowd import MeasureCrowd
 from .algorithms.place_people import PlacePeople
+from .algorithms.plan_evacuation import PlanEvacuation
 from .algorithms.reconstruct_roads import ReconstructRoads
 from .algorithms.render_animation import RenderAnimation
 from .algorithms.run_evacuation import RunEvacuation
@@ -32,6 +33,7 @@ ALGORITHMS = (
     HazardFromDepths,
     PlacePeople,
     RunEvacuation,
+    PlanEvacuation,
     MapWalkingTimes,
     MeasureCrowd,
     CompareScenarios,

@@ -22,6 +22,7 @@ class Stream(IntEnum):
     DETOURS = 10
     SHARES = 11
     APPEARING = 20
+    PLANNING = 30
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:

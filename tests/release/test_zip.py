@@ -67,7 +67,7 @@ def test_the_metadata_is_complete(package):
     assert metadata.items() >= CONTACTS.items()
     assert all(metadata[key] for key in ("name", "description", "qgisMinimumVersion", "author", "license"))
     assert "/" not in metadata["author"]
-    assert all(name in metadata["about"] for name in ("numpy", "scipy", "shapely", "ffmpeg", "moderngl"))
+    assert all(name in metadata["about"] for name in ("numpy", "scipy", "shapely", "networkx", "ffmpeg", "moderngl"))
     assert package.read(f"crowd_evacuation/{metadata['icon']}")
     assert f"\n## {metadata['version']}" in package.read("crowd_evacuation/CHANGELOG.md").decode()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...crowd_core import InputError, Walkable, place_exits, place_people
+from ...crowd_core import Exits, Features, Feedback, InputError, Settings, Topology, Walkable, place_exits, place_people
 from ..translation import tr
 from . import groups
 from . import parameters as p
@@ -34,23 +34,23 @@ class RunEvacuation(CrowdAlgorithm):
         yield from (*model_definitions(), p.problems())
 
     def work(self, job: Job) -> None:
-        stage, settings = job.feedback.stage, read_settings(job, read_delay_table(job))
-        count = read_head_count(job)
-        walkable, zone = Walkable(job.inputs.layer("SCENE"), stage(0, 0.04)), job.inputs.optional_layer("ZONE")
-        exits = place_exits(walkable, job.inputs.optional_layer("EXITS"), zone, job.feedback)
-        if job.is_given("PEOPLE"):
-            people = job.inputs.layer("PEOPLE", stage(0.05, 0.07))
-        else:
-            people = place_people(
-                walkable,
-                count,
-                zone=zone,
-                seed=settings.seed,
-                grouping=read_grouping(job),
-                feedback=stage(0.05, 0.07),
-            )
-        topology = given_or_built_topology(job, walkable, stage(0.07, 0.15))
-        run(job, topology, people, exits, settings, stage(0.15, 1))
+        settings = read_settings(job, read_delay_table(job))
+        topology, people, exits = read_inputs(job, settings, job.feedback.stage(0, 0.15))
+        run(job, topology, people, exits, settings, job.feedback.stage(0.15, 1))
+
+
+def read_inputs(job: Job, settings: Settings, feedback: Feedback) -> tuple[Topology, Features, Exits]:
+    stage, count = feedback.stage, read_head_count(job)
+    walkable, zone = Walkable(job.inputs.layer("SCENE"), stage(0, 0.3)), job.inputs.optional_layer("ZONE")
+    exits = place_exits(walkable, job.inputs.optional_layer("EXITS"), zone, job.feedback)
+    if job.is_given("PEOPLE"):
+        people = job.inputs.layer("PEOPLE", stage(0.3, 0.5))
+    else:
+        grouping = read_grouping(job)
+        people = place_people(
+            walkable, count, zone=zone, seed=settings.seed, grouping=grouping, feedback=stage(0.3, 0.5)
+        )
+    return given_or_built_topology(job, walkable, stage(0.5, 1)), people, exits
 
 
 def input_definitions() -> Iterator[Any]:

@@ -18,6 +18,7 @@ _BY_PARAMETER = {
     "PEOPLE": layers.PEOPLE,
     "DELAY_TABLE": layers.DELAYS,
     "EXITS": layers.EXITS,
+    "CANDIDATES": layers.EXITS,
     "STOPS": layers.STOPS,
     "GATES": layers.GATES,
     "ONE_WAYS": layers.ONE_WAYS,

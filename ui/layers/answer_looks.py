@@ -8,18 +8,14 @@ from functools import partial
 import numpy as np
 from osgeo import ogr
 from qgis.core import (
-    QgsCentroidFillSymbolLayer,
     QgsFeatureRequest,
     QgsFillSymbol,
-    QgsFontMarkerSymbolLayer,
     QgsLineSymbol,
-    QgsMarkerSymbol,
     QgsProperty,
     QgsRuleBasedRenderer,
     QgsSingleSymbolRenderer,
     QgsSymbolLayer,
 )
-from qgis.PyQt.QtGui import QColor
 
 from ...crowd_core.measures.criteria import CRUSH_DENSITIES
 from ...crowd_core.measures.headline import clock
@@ -27,7 +23,7 @@ from ..ticks import time_ticks_s
 from . import looks_3d, styles
 from .colours import CRUSH, DENSE, JAM, LEFT_BEHIND, QUEUE
 from .styles import Look
-from .symbols import fill, filled, ruled
+from .symbols import badge, fill, filled, ruled
 
 TIME_COLOURS = ["#f0f9e8", "#ccebc5", "#a8ddb5", "#7bccc4", "#4eb3d3", "#2b8cbe", "#08589e"]
 DELAY_CLASSES_S = {5: "#c3dcee", 15: "#fee090", 60: "#fdae61", 180: "#e8462f", 10**9: JAM}
@@ -68,15 +64,7 @@ def _by_outcome() -> QgsRuleBasedRenderer:
 
 
 def _by_rank(has_density: bool) -> QgsRuleBasedRenderer:
-    badge = QgsMarkerSymbol.createSimple({"color": JAM, "outline_color": "white", "size": "5", "offset": "3,-3"})
-    digits = QgsFontMarkerSymbolLayer("DejaVu Sans", "1", 3, QColor("white"))
-    digits.setOffset(badge.symbolLayer(0).offset())
-    digits.setDataDefinedProperty(QgsSymbolLayer.Property.PropertyCharacter, QgsProperty.fromField("rank"))
-    badge.appendSymbolLayer(digits)
-    middle = QgsCentroidFillSymbolLayer()
-    middle.setSubSymbol(badge)
-    middle.setPointOnAllParts(False)
-    (numbered := QgsFillSymbol()).changeSymbolLayer(0, middle)
+    (numbered := QgsFillSymbol()).changeSymbolLayer(0, badge("rank", JAM, "3,-3"))
     low, high = CRUSH_DENSITIES
     classes = [
         (f"Queue: up to {low} persons/m²", f'"peak_density" <= {low}', QUEUE),

@@ -7,17 +7,16 @@ from functools import partial
 import numpy as np
 import shapely
 from osgeo import ogr
-from qgis.core import QgsMarkerLineSymbolLayer, QgsSingleSymbolRenderer
+from qgis.core import QgsSingleSymbolRenderer
 
 from ...crowd_core import Features
 from ...crowd_core.shapes import LINE, POINT, POLYGON
 from . import looks_3d
 from .colours import GATE, ONE_WAY, STOP
 from .styles import Look
-from .symbols import dot, fill, line
+from .symbols import arrow_line, dot, fill, line
 
 GEOMETRY_TYPES = {POINT: ogr.wkbPoint, LINE: ogr.wkbLineString, POLYGON: ogr.wkbPolygon}
-ARROW_SPACING_MM = "9"
 
 
 def stops(features: Features) -> Look:
@@ -40,15 +39,6 @@ def _as_drawn(features: Features, colour: str) -> Look:
     return Look(geometry_type, lambda: QgsSingleSymbolRenderer(symbol()), 6)
 
 
-def _arrows() -> QgsSingleSymbolRenderer:
-    """One head at the end, so that even a short line has one, and others along it."""
-    symbol = line(ONE_WAY, 0.5)
-    along = {"placement": "interval", "interval": ARROW_SPACING_MM, "offset_along_line": ARROW_SPACING_MM}
-    for placement in (along, {"placement": "lastvertex"}):
-        heads = QgsMarkerLineSymbolLayer.create(placement)
-        heads.setSubSymbol(dot(ONE_WAY, 4.5, "filled_arrowhead"))
-        symbol.appendSymbolLayer(heads)
-    return QgsSingleSymbolRenderer(symbol)
-
-
-ONE_WAYS = Look(ogr.wkbLineString, _arrows, 6, looks_3d.HIDDEN)
+ONE_WAYS = Look(
+    ogr.wkbLineString, lambda: QgsSingleSymbolRenderer(arrow_line(ONE_WAY, 0.5, 4.5, 9)), 6, looks_3d.HIDDEN
+)

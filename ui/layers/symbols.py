@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from qgis.core import QgsFillSymbol, QgsLineSymbol, QgsMarkerSymbol, QgsRuleBasedRenderer
+from qgis.core import (
+    QgsCentroidFillSymbolLayer,
+    QgsFillSymbol,
+    QgsFontMarkerSymbolLayer,
+    QgsLineSymbol,
+    QgsMarkerLineSymbolLayer,
+    QgsMarkerSymbol,
+    QgsProperty,
+    QgsRuleBasedRenderer,
+    QgsSymbolLayer,
+)
+from qgis.PyQt.QtGui import QColor
 
 
 def fill(colour: str, outline: str | None = None, width_mm: float = 0.1) -> QgsFillSymbol:
@@ -33,3 +44,27 @@ def ruled(rules: Iterable[tuple[str, str, Any]]) -> QgsRuleBasedRenderer:
 
 def filled(classes: Iterable[tuple[str, str, str]]) -> QgsRuleBasedRenderer:
     return ruled((label, test, fill(colour)) for label, test, colour in classes)
+
+
+def arrow_line(colour: str, width_mm: float, head_mm: float, spacing_mm: float) -> QgsLineSymbol:
+    """One head at the end, so that even a short line has one, and others along it."""
+    symbol = line(colour, width_mm)
+    along = {"placement": "interval", "interval": str(spacing_mm), "offset_along_line": str(spacing_mm)}
+    for placement in (along, {"placement": "lastvertex"}):
+        heads = QgsMarkerLineSymbolLayer.create(placement)
+        heads.setSubSymbol(dot(colour, head_mm, "filled_arrowhead"))
+        symbol.appendSymbolLayer(heads)
+    return symbol
+
+
+def badge(field: str, colour: str, offset_mm: str = "0,0") -> QgsCentroidFillSymbolLayer:
+    """A disc on a polygon, which shows the value of a field."""
+    disc = QgsMarkerSymbol.createSimple({"color": colour, "outline_color": "white", "size": "5", "offset": offset_mm})
+    letters = QgsFontMarkerSymbolLayer("DejaVu Sans", "1", 3, QColor("white"))
+    letters.setOffset(disc.symbolLayer(0).offset())
+    letters.setDataDefinedProperty(QgsSymbolLayer.Property.PropertyCharacter, QgsProperty.fromField(field))
+    disc.appendSymbolLayer(letters)
+    middle = QgsCentroidFillSymbolLayer()
+    middle.setSubSymbol(disc)
+    middle.setPointOnAllParts(False)
+    return middle

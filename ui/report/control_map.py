@@ -39,7 +39,7 @@ def control_map(result: Result, stops: Features, gates: Features, trains: Featur
             tag("path", d=sheet.path(shapes), stroke=colour, stroke_width=width, fill="none", stroke_linecap="round")
             for shapes, colour, width in lines
         ),
-        *_names(sheet, named),
+        *names_beside(sheet, named),
         *scale_bar(sheet),
         credit_line(sheet, credit),
     )
@@ -49,7 +49,7 @@ def control_map(result: Result, stops: Features, gates: Features, trains: Featur
     return figure(picture, keys, "All levels are shown together. North is up.")
 
 
-def _names(sheet: Sheet, named: list[tuple[Features, Array, str]]) -> Iterator[Element]:
+def names_beside(sheet: Sheet, named: list[tuple[Features, Array, str]]) -> Iterator[Element]:
     """Each stands at the nearest free place above or below the middle of its shape, or is left out."""
     taken: Array = np.empty((0, 3))  # x, y and half the width
     for layer, shapes, colour in named:

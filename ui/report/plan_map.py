@@ -1,0 +1,93 @@
+"""A map of a plan, as SVG: the sectors, their routes and signs, the exits, and the narrow places of the cut."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import shapely
+
+from ...crowd_core import Plan
+from ...crowd_core.arrays import Array, left_of, norm, unit
+from ...crowd_core.shapes import coordinates
+from ..layers.colours import EXIT, JAM
+from ..layers.plan_looks import NO_ORDERS, sector_colours
+from .control_map import names_beside
+from .jam_map import GROUND, WIDTH, Sheet, badges, credit_line, scale_bar
+from .page import Element, drawing, figure, legend_key, tag
+
+LETTER_RADIUS, HEAD_PX, HEAD_SPACING_PX, APART_PX = 8, 5.0, 70, 1.6
+STROKE = {"fill": "none", "stroke_linecap": "round", "stroke_linejoin": "round"}
+
+
+def plan_map(plan: Plan, numbered: int, credit: str) -> Element:
+    """The first `numbered` places of the cut get their numbers."""
+    walkable, crowd, exits = plan.before.result.walkable, plan.before.result.crowd, plan.exits
+    used = exits.take(np.flatnonzero(exits.column("people") > 0))
+    starts, cut = crowd.people.shapes[crowd.is_placed], plan.bound.cut.shapes[:numbered]
+    shown = [starts, used.shapes if len(used) else exits.shapes, plan.routes.shapes, cut]
+    sheet = Sheet(coordinates(np.concatenate(shown)))
+    colours = list(sector_colours(plan.sectors).values())
+    unordered = crowd.people.shapes[crowd.is_placed & ~plan.people.is_filled("sector")]
+    dots = "".join(f"M{x:.0f} {y:.0f}h.1" for x, y in np.unique(sheet.place(coordinates(unordered)).round(), axis=1).T)
+    picture = drawing(
+        WIDTH,
+        sheet.height,
+        "Map of the sectors and their routes",
+        tag("path", d=sheet.path(walkable.world_scene.shapes), fill=GROUND),
+        tag("path", d=dots, stroke=NO_ORDERS, stroke_width=2, **STROKE),
+        *(
+            tag("path", d=sheet.path(np.full(1, shape)), fill=colour, fill_opacity="0.35", stroke=colour)
+            for shape, colour in zip(plan.sectors.shapes, colours)
+        ),
+        *_routes(sheet, plan.routes.shapes, colours),
+        tag("path", d=sheet.path(exits.shapes), stroke=EXIT, stroke_width=5, **STROKE),
+        tag("path", d=sheet.path(cut), stroke=JAM, stroke_width=3, **STROKE),
+        *_signs(sheet, plan.signs.shapes, plan.signs.texts("name")),
+        *names_beside(sheet, [(used, used.shapes, EXIT)]),
+        *badges(sheet.place(coordinates(shapely.centroid(cut)))),
+        *_letters(sheet, plan.sectors.shapes, plan.sectors.column("sector"), colours),
+        *scale_bar(sheet),
+        credit_line(sheet, credit),
+    )
+    keys = [legend_key("Exit", EXIT, 4)]
+    keys += [legend_key("Narrow place", JAM, 3)] if len(cut) else []
+    keys += [legend_key("People without orders", NO_ORDERS, 3, "1 4")] if dots else []
+    caption = "A sector and its route have one colour. " if colours else ""
+    caption += "A numbered square is a sign, where a steward should stand. " if len(plan.signs) else ""
+    return figure(picture, keys, f"{caption}All levels are shown together. North is up.")
+
+
+def _routes(sheet: Sheet, lines: Array, colours: list[str]) -> Iterator[Element]:
+    """Each is drawn a little to one side, so that those in one street all show."""
+    for number, (line, colour) in enumerate(zip(lines, colours)):
+        aside_px = APART_PX * (number % 5 - 2)
+        xy = sheet.place(coordinates(shapely.simplify(line, 1 / sheet.scale))) + aside_px
+        drawn = shapely.LineString(xy.T)
+        at_px = np.arange(drawn.length - HEAD_PX, HEAD_PX, -HEAD_SPACING_PX)
+        tip, back = (coordinates(shapely.line_interpolate_point(drawn, at_px - it)) for it in (0, HEAD_PX))
+        wing = 0.7 * HEAD_PX * left_of(unit(tip - back))
+        heads = np.stack([back + wing, tip, back - wing]).transpose(2, 0, 1)
+        path = "".join("M" + " ".join(f"{x:.1f} {y:.1f}" for x, y in corners) for corners in (xy.T, *heads))
+        yield tag("path", d=path, stroke=colour, stroke_width=2, **STROKE)
+
+
+def _signs(sheet: Sheet, shapes: Array, names: Array) -> Iterator[Element]:
+    for name, (x, y) in zip(names, sheet.place(coordinates(shapely.centroid(shapes))).T):
+        yield tag("rect", x=x - 7, y=y - 6, width=14, height=12, fill="white", stroke="#1c2430")
+        yield tag("text", name.split()[-1], x=x, y=y + 3.5, text_anchor="middle", font_size=10)
+
+
+def _letters(sheet: Sheet, shapes: Array, names: Array, colours: list[str]) -> Iterator[Element]:
+    """In its sector; or beside it with a line, where an earlier letter is in the way."""
+    turns = np.radians(np.arange(0, 360, 30))
+    taken = np.empty((2, 0))
+    for name, spot, colour in zip(names, sheet.place(coordinates(shapely.point_on_surface(shapes))).T, colours):
+        ring = LETTER_RADIUS * np.array([np.cos(turns), np.sin(turns)])
+        places = spot[:, None] + np.hstack([np.zeros((2, 1)), ring, 2 * ring, 3 * ring])
+        room = norm(places[:, :, None] - taken[:, None]).min(axis=1, initial=2 * LETTER_RADIUS)
+        x, y = places[:, room.argmax()]
+        taken = np.column_stack([taken, (x, y)])
+        yield tag("path", d=f"M{spot[0]:.1f} {spot[1]:.1f}L{x:.1f} {y:.1f}", stroke=colour)
+        yield tag("circle", cx=x, cy=y, r=LETTER_RADIUS, fill=colour, stroke="white")
+        yield tag("text", name, x=x, y=y + 4, text_anchor="middle", font_size=11, font_weight="bold", fill="white")
