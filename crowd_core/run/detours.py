@@ -29,6 +29,7 @@ DUE_SHARE = 0.5  # of those in a crowd who may think
 WORTH_ANOTHER_TRY = 0.02  # the share of a crowd that changed in the last one
 LEAST_GAIN_S = 5.0
 LEAST_GAIN_SHARE = 0.1
+IN_MIND_M = 100.0  # of the route, against which a gain on the way to its worst queue is judged
 THINKING_SHARE = 0.25  # of a queue at one time, from its back; if all thought at once they would only move it
 SETTLED_S = 20.0  # after a change, in which one does not think of another
 NO_RETURN_S = 120.0  # to the queue that one has left
@@ -145,31 +146,46 @@ class Detours:
         return Openings(self._study, self._feedback)
 
     def _spread(self, crowd: _Crowd, passages: Passages) -> float:
-        """Each try opens one more way, until few gain by it. Gives the time until the crowd should think again."""
-        interval_s, left = IDLE_INTERVAL_S, np.full(len(crowd.goal), -1)
-        for _ in range(MOST_TRIES):
-            self._feedback.progress(0)
-            forecast = forecast_waits(passages, self._openings.flow_per_s / crowd.weight, len(crowd.goal))
-            rows, goal = self._alternatives(crowd, self._thinkers(crowd, forecast), forecast)
-            if not len(rows):
-                break
-            theirs = self._openings.on_routes(self._router.waypoints, goal, crowd.atlas_xy[:, rows])
-            theirs = Passages(rows[theirs.walker], theirs.opening, theirs.distance_m)
-            changes = self._who_gains(crowd, rows, goal, forecast, theirs)
-            crowd.goal[rows[changes]] = goal[changes]
-            leaving = rows[changes & (left[rows] < 0)]
-            left[leaving] = forecast.bottleneck[leaving]
-            interval_s = SHORTEST_INTERVAL_S if changes.any() else interval_s
-            if changes.sum() < WORTH_ANOTHER_TRY * len(crowd.goal) + 2:
-                break
-            passages = _replaced(passages, theirs, rows[changes])
-        self._queue_left[crowd.person[left >= 0]] = left[left >= 0]
-        # Long queues change slowly.
-        return float(np.clip(INTERVAL_SHARE * forecast.wait_s.max(), interval_s, LONGEST_INTERVAL_S))
+        """Each try opens one more way, until few gain by it. Gives the time until the crowd should think again.
 
-    def _thinkers(self, crowd: _Crowd, forecast: Forecast) -> Array:
+        People first look for a way round the worst queue on their route. Then they look for a quicker way to it,
+        since whoever gets round an earlier queue is further forward in that one.
+        """
+        intervals_s, left = [], np.full(len(crowd.goal), -1)
+        for keeps_worst in (False, True):
+            least_s = IDLE_INTERVAL_S
+            for _ in range(MOST_TRIES):
+                self._feedback.progress(0)
+                whole = forecast_waits(passages, self._openings.flow_per_s / crowd.weight, len(crowd.goal))
+                worst = whole.bottleneck if keeps_worst else None
+                forecast = whole.before(worst)
+                least_gain_s = self._least_gain_s(crowd, forecast, IN_MIND_M if keeps_worst else np.inf)
+                rows, goal = self._alternatives(crowd, self._thinkers(crowd, forecast, least_gain_s), forecast)
+                if not len(rows):
+                    break
+                theirs = self._openings.on_routes(self._router.waypoints, goal, crowd.atlas_xy[:, rows])
+                theirs = Passages(rows[theirs.walker], theirs.opening, theirs.distance_m)
+                wait_s = self._waits_after_change_s(crowd, rows, passages, theirs, worst)
+                gains = self._gains(crowd, rows, goal, forecast.wait_s[rows], wait_s, least_gain_s[rows])
+                gains &= ~(theirs.include(forecast.bottleneck) | theirs.include(crowd.queue_left))[rows]
+                if worst is not None:
+                    gains &= theirs.include(worst)[rows]
+                changes = ~highest_in_group(~gains, self._study.crowd.group[crowd.person[rows]])
+                crowd.goal[rows[changes]] = goal[changes]
+                leaving = rows[changes & (left[rows] < 0)]
+                left[leaving] = forecast.bottleneck[leaving]
+                if changes.any():
+                    least_s, passages = SHORTEST_INTERVAL_S, _replaced(passages, theirs, rows[changes])
+                if changes.sum() < WORTH_ANOTHER_TRY * len(crowd.goal) + 2:
+                    break
+            if not keeps_worst or least_s < IDLE_INTERVAL_S:  # long queues change slowly
+                intervals_s.append(np.clip(INTERVAL_SHARE * forecast.wait_s.max(), least_s, LONGEST_INTERVAL_S))
+        self._queue_left[crowd.person[left >= 0]] = left[left >= 0]
+        return float(min(intervals_s))
+
+    def _thinkers(self, crowd: _Crowd, forecast: Forecast, least_gain_s: Array) -> Array:
         """The back of each queue, with the rest of their groups."""
-        rows = np.flatnonzero(crowd.may_think & (forecast.wait_s > self._least_gain_s(crowd, forecast)))
+        rows = np.flatnonzero(crowd.may_think & (forecast.wait_s > least_gain_s))
         rows = rows[np.lexsort((-forecast.wait_s[rows], forecast.bottleneck[rows]))]
         lengths = np.diff(run_starts(forecast.bottleneck[rows]), append=len(rows))
         queue, from_back = ragged_range(lengths)
@@ -177,8 +193,9 @@ class Detours:
         thinks[rows[from_back < THINKING_SHARE * lengths[queue] + 2]] = True
         return np.flatnonzero(highest_in_group(thinks, self._study.crowd.group[crowd.person]))
 
-    def _least_gain_s(self, crowd: _Crowd, forecast: Forecast) -> Array:
-        time_s = self._router.waypoints.route_m(crowd.goal, crowd.atlas_xy) / STANDARD_SPEED_MPS + forecast.wait_s
+    def _least_gain_s(self, crowd: _Crowd, forecast: Forecast, most_m: float) -> Array:
+        route_m = np.minimum(self._router.waypoints.route_m(crowd.goal, crowd.atlas_xy), most_m)
+        time_s = route_m / STANDARD_SPEED_MPS + forecast.wait_s
         return np.maximum(LEAST_GAIN_S, LEAST_GAIN_SHARE * time_s)
 
     def _alternatives(self, crowd: _Crowd, rows: Array, forecast: Forecast) -> tuple[Array, Array]:
@@ -199,30 +216,30 @@ class Detours:
             goal[some] = self._router.goals_round_queues(xy, self._choice.sets[choice], waits, within_m)
         return rows[goal >= 0], goal[goal >= 0]
 
-    def _who_gains(self, crowd: _Crowd, rows: Array, goal: Array, now: Forecast, theirs: Passages) -> Array:
+    def _waits_after_change_s(
+        self, crowd: _Crowd, rows: Array, passages: Passages, theirs: Passages, until: Array | None
+    ) -> Array:
         """Each reckons that the others who are thinking of it will change too."""
-        waypoints, xy = self._router.waypoints, crowd.atlas_xy[:, rows]
-        on_their_way = now.passages.take(np.isin(now.passages.opening, np.unique(theirs.opening)))
+        on_their_way = passages.take(np.isin(passages.opening, np.unique(theirs.opening)))
+
+        def waits_s(late_m: float) -> Array:
+            changed = _replaced(on_their_way, replace(theirs, distance_m=theirs.distance_m + late_m), rows)
+            forecast = forecast_waits(changed, self._openings.flow_per_s / crowd.weight, len(crowd.goal))
+            return np.asarray(forecast.before(until).wait_s[rows])
+
         # One joins the back of a queue, also behind those who are a little further off and chose it earlier.
-        at_once_s, behind_s = (
-            forecast_waits(
-                _replaced(on_their_way, replace(theirs, distance_m=theirs.distance_m + late_m), rows),
-                self._openings.flow_per_s / crowd.weight,
-                len(crowd.goal),
-            ).wait_s[rows]
-            for late_m in (0, JOINING_M)
-        )
-        wait_s = np.where(behind_s > 0, behind_s + JOINING_M / STANDARD_SPEED_MPS, at_once_s)
-        now_s = waypoints.route_m(crowd.goal[rows], xy) / STANDARD_SPEED_MPS + now.wait_s[rows]
-        then_s = waypoints.route_m(goal, xy) / STANDARD_SPEED_MPS + wait_s
-        is_same_queue = np.zeros(len(crowd.goal), bool)
-        for opening in (now.bottleneck, crowd.queue_left):
-            is_same_queue[theirs.walker[theirs.opening == opening[theirs.walker]]] = True
-        gains = ~is_same_queue[rows] & (now_s - then_s > self._least_gain_s(crowd, now)[rows])
+        behind_s = waits_s(JOINING_M)
+        return np.where(behind_s > 0, behind_s + JOINING_M / STANDARD_SPEED_MPS, waits_s(0))
+
+    def _gains(
+        self, crowd: _Crowd, rows: Array, goal: Array, wait_s: Array, new_wait_s: Array, least_gain_s: Array
+    ) -> Array:
+        waypoints, xy = self._router.waypoints, crowd.atlas_xy[:, rows]
+        now_s = waypoints.route_m(crowd.goal[rows], xy) / STANDARD_SPEED_MPS + wait_s
+        then_s = waypoints.route_m(goal, xy) / STANDARD_SPEED_MPS + new_wait_s
         keeps_exit = waypoints.destination[goal] == waypoints.destination[crowd.goal[rows]]
-        gains &= keeps_exit | (now_s > self._study.settings.exit_loyalty * then_s)
-        gains &= waypoints.open_from_s[goal] <= waypoints.open_from_s[crowd.goal[rows]]
-        return ~highest_in_group(~gains, self._study.crowd.group[crowd.person[rows]])
+        gains = (now_s - then_s > least_gain_s) & (keeps_exit | (now_s > self._study.settings.exit_loyalty * then_s))
+        return np.asarray(gains & (waypoints.open_from_s[goal] <= waypoints.open_from_s[crowd.goal[rows]]))
 
 
 def _replaced(passages: Passages, others: Passages, walkers: Array) -> Passages:

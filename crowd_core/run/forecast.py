@@ -10,6 +10,8 @@ from ..arrays import Array, ragged_range, run_starts, running_max
 from ..routes.graph import STANDARD_SPEED_MPS
 from .openings import Passages
 
+SAME_QUEUE_M = 10.0  # between two openings
+
 
 @dataclass(frozen=True)
 class Forecast:
@@ -17,6 +19,25 @@ class Forecast:
     passage_wait_s: Array
     wait_s: Array  # by walker: the longest on their route, as time lost at one opening is won back at the next
     bottleneck: Array  # by walker: the opening of that wait
+
+    @classmethod
+    def of(cls, passages: Passages, passage_wait_s: Array, count: int) -> Forecast:
+        wait_s, bottleneck = np.zeros(count), np.full(count, -1)
+        starts = run_starts(passages.walker)
+        wait_s[passages.walker[starts]] = np.maximum.reduceat(passage_wait_s, starts)
+        is_longest = passage_wait_s == wait_s[passages.walker]
+        bottleneck[passages.walker[is_longest]] = passages.opening[is_longest]
+        return cls(passages, passage_wait_s, wait_s, bottleneck)
+
+    def before(self, opening: Array | None) -> Forecast:
+        """Of the way up to one opening for each walker. With None, of the whole way."""
+        if opening is None:
+            return self
+        passages, until_m = self.passages, np.full(len(opening), np.inf)
+        is_last = passages.opening == opening[passages.walker]
+        until_m[passages.walker[is_last]] = passages.distance_m[is_last] - SAME_QUEUE_M
+        rows = np.flatnonzero(passages.distance_m < until_m[passages.walker])
+        return Forecast.of(passages.take(rows), self.passage_wait_s[rows], len(opening))
 
     def added_waits(self) -> tuple[Array, Array]:
         """The openings with a queue, and the wait that each adds to the longest further on.
@@ -40,10 +61,4 @@ def forecast_waits(passages: Passages, flow_per_s: Array, count: int) -> Forecas
     turn_s = rank / flow_per_s[opening]
     passage_wait_s = np.empty(len(order))
     passage_wait_s[order] = running_max(comes_s - turn_s, queue) + turn_s - comes_s
-
-    wait_s, bottleneck = np.zeros(count), np.full(count, -1)
-    starts = run_starts(passages.walker)
-    wait_s[passages.walker[starts]] = np.maximum.reduceat(passage_wait_s, starts)
-    is_longest = passage_wait_s == wait_s[passages.walker]
-    bottleneck[passages.walker[is_longest]] = passages.opening[is_longest]
-    return Forecast(passages, passage_wait_s, wait_s, bottleneck)
+    return Forecast.of(passages, passage_wait_s, count)

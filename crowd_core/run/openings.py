@@ -34,6 +34,10 @@ class Passages:
     def take(self, rows: Array) -> Passages:
         return Passages(self.walker[rows], self.opening[rows], self.distance_m[rows])
 
+    def include(self, opening: Array) -> Array:
+        """By walker: whether they pass the opening that is given for them."""
+        return np.bincount(self.walker[self.opening == opening[self.walker]], minlength=len(opening)) > 0
+
     def of_walkers(self, first: int, end: int) -> Passages:
         """Those of a range of walkers, who are numbered afresh from 0."""
         some = slice(*np.searchsorted(self.walker, [first, end]))

@@ -131,3 +131,12 @@ def test_people_learn_of_a_closure_when_they_come_near_it_unless_it_was_there_fr
     events = {"closures": layer(closure, from_s=from_s)}
     run = simulate(layer(box(-251, 0, 211, 3)), walker(0), exits, events=events, frame_interval_s=10, **settings)
     assert run.result.distance_m[0] == pytest.approx(walked_m, abs=12)
+
+
+def test_people_go_round_a_near_queue_although_a_worse_one_lies_ahead():
+    """A slit of 1.5 m lies on the straight line, with 12 m of free ground beside it. The exit is narrower still."""
+    scene = layer(box(0, 0, 160, 20) - box(40, 0, 42, 3) - box(40, 4.5, 42, 8))
+    run = simulate(
+        scene, scattered(box(0, 0, 38, 8), 500), layer(line((150, 3), (150, 4))), time_limit_s=80, frame_interval_s=5
+    )
+    assert (run.tracks[-1, 0] < 42).sum() < 25
