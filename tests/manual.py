@@ -14,6 +14,7 @@ PAGES = {
 RUNNERS = {
     "study": ("docs/study.md", "sh", ""),  # in_qgis/test_study.py
     "seaside": ("docs/seaside.md", "sh", ""),  # in_qgis/test_seaside.py
+    "senate square": ("docs/senate_square.md", "sh", ""),  # in_qgis/test_senate_square.py
     "engine": ("docs/python.md", "sh|python", ""),  # release/test_wheel.py
     "remedy": ("docs/install.md", "sh", "sudo apt-get "),  # in_qgis/test_dependencies.py
     "rules": ("docs/rules.md", "rules", ""),  # core/test_rules.py

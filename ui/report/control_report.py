@@ -11,7 +11,7 @@ from ...crowd_core.arrays import Array
 from ...crowd_core.measures.headline import clock
 from .charts import Curve, time_chart
 from .control_map import control_map
-from .page import Element, amount, aside, duration, table, tag
+from .page import Element, amount, aside, duration, table, tag, unbroken
 
 MOST_ROWS, MOST_CURVES, CURVE_POINTS = 25, 6, 400
 LOADS = ("people", "queue", "wait_max_s", "wait_avg_s")
@@ -63,7 +63,7 @@ def _loads(noun: str, loads: Features, keys: tuple[str, ...], no_rule: str) -> I
     people, queue, longest_s, mean_s = map(shown.column, LOADS)
     columns = [map(amount, people), map(amount, queue), map(duration, longest_s), map(duration, mean_s)]
     if noun == "Stop":
-        headings += ["Most at it", "Longest stay"]
+        headings += ["Most there", "Longest stay"]
         columns += [map(amount, shown.column("most_in")), map(duration, shown.column("stay_max_s"))]
     yield table(headings, zip(shown.texts("name"), _rules(shown, keys, no_rule), *columns), range(2, len(headings)))
     if rest := len(loads) - len(shown):
@@ -72,7 +72,7 @@ def _loads(noun: str, loads: Features, keys: tuple[str, ...], no_rule: str) -> I
 
 def _rules(layer: Features, keys: tuple[str, ...], no_rule: str) -> list[str]:
     rows = np.transpose([layer.loose_numbers(key) for key in keys])
-    return [", ".join(RULES[key](it) for key, it in zip(keys, row) if it > 0) or no_rule for row in rows]
+    return [unbroken(", ".join(RULES[key](it) for key, it in zip(keys, row) if it > 0)) or no_rule for row in rows]
 
 
 def _queues(result: Result, names: Array) -> Iterator[Element]:
