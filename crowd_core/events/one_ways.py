@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from scipy.ndimage import median_filter
+from scipy.ndimage import percentile_filter
 
 from ..arrays import Array, left_of, ragged_range, rows_by_key, unit
 from ..city import tags
@@ -25,7 +25,7 @@ from .placing import with_twins
 
 SPACING_M = 1.5
 FARTHEST_WALL_M = 30.0
-USUAL_OVER = 21  # transects, whose median is the width of the street there
+USUAL_OVER, USUAL_PERCENTILE = 31, 30  # of so many transects: the width of the street there
 WIDER_SHARE, WIDER_M = 1.25, 0.5  # beyond the usual; any wider is the mouth of a side street
 BESIDE_M = 2.0  # that a line may be drawn off its way
 INTO_WALL_M = 0.05
@@ -76,7 +76,7 @@ def place_one_ways(walkable: Walkable, layer: Features | None, feedback: Feedbac
     sides_m = walkable.walls.room_beside(xy - 0.01 * forward, xy + 0.01 * forward, FARTHEST_WALL_M)
     is_kept = (sides_m < FARTHEST_WALL_M).all(axis=0)
     for rows in rows_by_key(way).values():
-        usual_m = median_filter(sides_m[:, rows], (1, USUAL_OVER), mode="reflect")
+        usual_m = percentile_filter(sides_m[:, rows], USUAL_PERCENTILE, (1, USUAL_OVER), mode="reflect")
         is_kept[rows] &= (sides_m[:, rows] <= WIDER_SHARE * usual_m + WIDER_M).all(axis=0)
 
     guarded = np.bincount(way, is_kept, len(drawn)) / np.maximum(np.bincount(way, minlength=len(drawn)), 1)
