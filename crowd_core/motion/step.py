@@ -24,6 +24,7 @@ from .neighbours import Neighbours, search_neighbours
 from .pace import Pace
 from .plans import Plans
 from .segment_grid import NearSegments, SegmentGrid
+from .slow_ground import step_off_slow_ground
 from .walkers import Walkers
 from .walls import SQUEEZING_PASSES_M, NearestWall, WallContacts
 
@@ -162,7 +163,10 @@ class Motion:
         if not graph.walkable.cover.is_even:
             # Where they will be halfway to the next review.
             xy = walkers.xy + walkers.velocity * (self._pace.review_s / 2)
-            free_mps *= graph.walkable.cover.pace(graph.walkable.atlas_xy(xy, walkers.sheet))
+            pace = graph.walkable.cover.pace(graph.walkable.atlas_xy(xy, walkers.sheet))
+            free_mps *= pace
+            is_free = ~walkers.is_direct & ~waypoints.must_reach[walkers.goal]
+            step_off_slow_ground(walkers, pace, is_free, graph.walkable)
 
     def _blocked(self, walkers: Walkers, wall: NearestWall) -> Array:
         """Who is up against a wall, and either heads straight into it or, now and then, is getting nowhere."""

@@ -94,3 +94,13 @@ def test_someone_inside_an_obstacle_leaves_it_but_others_still_go_round():
     scene = build_scene(ROAD, obstacles=[layer(box(-40, 60, 40, 70))])
     result = simulate(scene, spots((0, 65), (0, 80), speed_mps=1), END).result
     assert result.depart_s == pytest.approx([63, np.hypot(40, 10) + 68], rel=0.05)
+
+
+def test_a_crowd_does_not_walk_the_length_of_a_row_of_parked_cars():
+    cars = box(25, 2, 115, 4)
+    scene = layer(shapely.union(box(0, -6, 20, 18), box(20, 0, 120, 12)) - cars, cars, pace=[1, 0.25])
+    people = scattered(box(0, -6, 20, 18), 400, speed_mps=1.3)
+    run = simulate(scene, people, layer(line((118, 0), (118, 12))), frame_interval_s=1)
+    among_cars_s = shapely.contains_xy(cars, *np.nan_to_num(run.tracks).transpose(1, 0, 2)).sum(axis=0)
+    assert among_cars_s.max() < 45
+    assert run.result.arrive_s.max() < 150
