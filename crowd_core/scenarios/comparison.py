@@ -31,6 +31,7 @@ MEASURES = {
     "queue": "Largest queue",
     "wait": "Longest wait",
     "wait_avg": "Mean wait",
+    "stay": "Longest stay at a stop",
     "density": "Peak persons/m²",
     **{f"above{density}": f"Person-seconds above {density} persons/m²" for density in CRUSH_DENSITIES},
     **{f"area{density}": f"Area above {density} persons/m², in m²" for density in CRUSH_DENSITIES},
@@ -38,7 +39,17 @@ MEASURES = {
 }
 COUNTS = ("left", "caught", "late")
 CRUSH = tuple(f"{kind}{density}" for kind in ("above", "area", "time") for density in CRUSH_DENSITIES)
-TIMES = ("t50", "t90", "t100", "last", "design", "wait", "wait_avg", *(key for key in CRUSH if key.startswith("time")))
+TIMES = (
+    "t50",
+    "t90",
+    "t100",
+    "last",
+    "design",
+    "wait",
+    "wait_avg",
+    "stay",
+    *(key for key in CRUSH if key.startswith("time")),
+)
 HAPPENS = {"t50": "half are out", "t90": "90% are out", "last": "the last is out"}
 LEAST_CHANGE_S = 0.5
 LONG_WAIT_S = 60.0  # a shorter one is no reason to choose a scenario
@@ -130,6 +141,9 @@ class Standing:
         wait_s, longer_s = self.estimate("wait").mean, self.change("wait").mean
         if self.differs("wait") and max(wait_s, wait_s - longer_s) > LONG_WAIT_S:
             found.append(f"the longest wait is {clock(wait_s)} against {clock(max(wait_s - longer_s, 0))}")
+            # A pen shortens the waits by holding people, which must not pass for a pure gain.
+            if self.change("stay").mean > LONG_WAIT_S:
+                found[-1] += f", besides up to {clock(self.estimate('stay').mean)} at a stop"
         peak, rise = self.estimate("density").mean, self.change("density").mean
         if self.differs("density") and max(peak, peak - rise) > CRUSH_DENSITIES[0]:
             found.append(f"the density peaks at {peak:.1f} persons/m² against {peak - rise:.1f}")

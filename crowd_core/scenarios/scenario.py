@@ -21,6 +21,7 @@ from ..measures.crush_risk import CrushRisk, crush_risk
 from ..measures.design_flow import clearance_at_design_flow, design_time_s
 from ..measures.event_words import what_events_did
 from ..measures.headline import assumptions
+from ..measures.server_loads import stop_loads
 from ..people.groups import Grouping
 from ..people.placement import place_people
 from ..routes.topology import Topology, build_topology, read_topology
@@ -120,6 +121,7 @@ def _measures(result: Result, risk: CrushRisk, design_s: float | None, target_ti
         "queue": risk.largest_queue,
         "wait": risk.longest_wait_s,
         "wait_avg": round(float(risk.wait_s.mean()), 1),
+        "stay": float(stop_loads(result).column("stay_max_s").max(initial=0)),
         "density": risk.peak_density,
         **{f"above{it.density}": it.person_s for it in risk.excesses},
         **{f"area{it.density}": it.area_m2 for it in risk.excesses},

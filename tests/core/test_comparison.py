@@ -63,6 +63,13 @@ def test_the_caught_and_a_long_wait_are_differences_with_their_intervals():
     assert (row["caught"], row["caught_high"]) == pytest.approx((5, 5 + T_975_OF_2 / np.sqrt(3)), abs=0.01)
 
 
+def test_a_wait_that_was_only_moved_into_a_pen_is_told_of():
+    first, second = runs([100] * 3), runs([100] * 3)
+    for at_once, in_phases in zip(first, second):
+        at_once.measures["wait"], in_phases.measures["stay"] = 300, 90
+    assert second_row(first, second)["verdict"].endswith("against 5 min 0 s, besides up to 1 min 30 s at a stop.")
+
+
 def test_leaving_people_behind_never_looks_fast():
     row = second_row(runs([100, 100, 100]), runs([50, 51, 52], left=[5, 5, 6]))
     assert row["verdict"] == "5.3 more left behind."

@@ -148,6 +148,7 @@ def test_scenarios_pick_and_swap_stops_gates_and_one_ways(tmp_path):
         "ONE_WAYS": memory("LineString", "LINESTRING(2 1.5, 8 1.5)"),
     }
     table = run("comparescenarios", **given, SCENARIOS=str(table), RUNS=1, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]
+    assert rows(table, "stay") == [(1,), (30,), (1,), (1,)]
     assert dict(rows(table, "scenario", "t100")) == pytest.approx(
         {"free": 6, "held": 35, "gated": 15, "round": 15}, abs=1.5
     )

@@ -76,7 +76,7 @@ def _figures(standings: Sequence[Standing]) -> Iterator[Element]:
         has_target = any(standing.scenario.target_time_s for standing in standings)
         if (key == "late" and not has_target) or (key == "last" and is_all_out):
             continue
-        if key in (*CRUSH, "caught") and not any(standing.estimate(key).worst > 0 for standing in standings):
+        if key in (*CRUSH, "caught", "stay") and not any(standing.estimate(key).worst > 0 for standing in standings):
             continue
         rows = []
         for standing in (standing for standing in standings if standing.done):
