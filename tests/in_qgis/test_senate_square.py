@@ -2,11 +2,9 @@
 
 import pytest
 
-from tests.checkouts import shell
 from tests.in_qgis.layers import rows
 from tests.in_qgis.pages import Page
-from tests.manual import run_by
-from tests.shared_files import shared_file
+from tests.in_qgis.studies import run_study
 
 BRISK = "SPEED_MEAN=5 SPEED_SD=0"
 SMALLER = {
@@ -21,12 +19,7 @@ SMALLER = {
 
 
 def test_phases_hold_the_pens_and_the_last_leave_later(host, tmp_path):
-    script = "".join(block.text for block in run_by("senate square"))
-    for words, smaller in {**SMALLER, "qgis_process": host.program}.items():
-        assert words in script
-        script = script.replace(words, smaller)
-    environment = {**host.environment, "MAP": str(shared_file("maps/helsinki_centre.osm.pbf")), "LC_ALL": "C.UTF-8"}
-    shell(script, tmp_path, environment)
+    run_study("senate square", "helsinki_centre.osm.pbf", SMALLER, host, tmp_path)
 
     stays = rows(tmp_path / "used_stops.gpkg", "name", "people", "stay_max_s")
     assert stays == [("West", 20, 0), ("Middle", 20, 30), ("East", 20, 60)]
