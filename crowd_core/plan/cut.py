@@ -24,7 +24,6 @@ TOLERANCE = 0.002
 @dataclass(frozen=True)
 class Cut:
     passage: Array  # rows of the passages
-    people: Array  # who pass each
     is_full: Array  # of each: it is an exit with no more room
     is_behind: Array  # by leaver: the cut is what holds them up
 
@@ -58,7 +57,7 @@ class Throughput:
         is_behind = np.isin(np.arange(self._sink + 1), list(behind))
         counts = passages.most_people(t_s, pace).clip(0, len(self._part))
         rows = np.flatnonzero(is_behind[passages.before] & ~is_behind[passages.after] & (counts >= 1))
-        return Cut(rows, counts[rows], counts[rows] >= passages.room[rows], is_behind[self._part])
+        return Cut(rows, counts[rows] >= passages.room[rows], is_behind[self._part])
 
     def _is_enough(self, t_s: float, pace: float) -> bool:
         return bool(maximum_flow(self._arcs(t_s, pace), self._source, self._sink).flow_value >= self._leavers.wanted)

@@ -15,6 +15,7 @@ from .orders import Orders
 TIME_STEPS = 14  # of equal length; and as many again that hold equal numbers of people
 LATER_STEPS = (1.2, 1.5, 2, 3, 4.5)  # times the span of those, for sectors that are held
 SPREADING_SHARE = 0.15  # of a walk: how much longer a stream lasts for the spread of its speeds
+TAIL_SHARE = 0.1  # on a walk, as its slow people are among the last; in a queue they lose no more than others
 LEAST_LOAD_S = 4.0  # a narrow with less to do holds nobody up
 LIFE_S = 1_000.0  # on everyone's time, for each one who is lost; so no time is ever bought with a life
 NO_WAY = 2  # lives: an order that cannot be followed is worse than a hopeless one
@@ -71,7 +72,7 @@ class Reckoner:
 
         lost, sent_on = self._risks(choice, time_s - walks.walk_s[own])
         overflow = self._overflow(load).clip(0).sum()
-        total_s = blocks.size @ time_s + SENT_ON_S * (sent_on.sum() + overflow)
+        total_s = blocks.size @ (time_s + TAIL_SHARE * walks.walk_s[own]) + SENT_ON_S * (sent_on.sum() + overflow)
         total_s += COUNTERFLOW_S * np.minimum(load[::2], load[1::2]).sum()
         by_passage = np.zeros(len(load))
         by_passage[passage] = slowing
@@ -96,6 +97,7 @@ class Reckoner:
         delay_s = out_s - blocks.ready_s - walks.walk_s[order]
         is_full = (self._overflow(now.load) >= 0)[walks.exit[order]]
         full_s = is_full * (SENT_ON_S + self._is_full_fatal * LIFE_S * self._heads)
+        out_s += TAIL_SHARE * walks.walk_s[order]
         return np.asarray(out_s + self._corrections_s()[order] + self._penalty_s(order, delay_s / 2) + full_s)
 
     def _penalty_s(self, order: int, delay_s: Array) -> Array:

@@ -114,7 +114,7 @@ def plan_evacuation(
 
     proposed = before
     for replay in (built, ordered):
-        proposed = replay if replay and replay.standing.beats(proposed.standing) else proposed
+        proposed = replay if replay and replay.beats(proposed) else proposed
     sectors, routes, sector = NO_SECTORS, NO_ROUTES, np.full(len(setup.people), None)
     if draft and proposed is ordered:
         sectors, routes = describe(drafter, draft, proposed.result)

@@ -27,7 +27,8 @@ from ..shapes import LINE, POINT, POLYGON, Shape, coordinates
 
 SHARE = 0.9
 NOISE_SHARE = 0.02  # two runs differ by about this much by chance
-LAST_GAIN_SHARE = 0.1
+LAST_GAIN_SHARE, QUEUE_GAIN_SHARE = 0.1, 0.25
+LONG_WAIT_S = 300.0
 EXIT_DEPTH_M = 0.1  # of a line that has to be written as a polygon
 WAYPOINT_DEPTH_M = 2.0
 
@@ -73,6 +74,13 @@ class Replay:
     @property
     def standing(self) -> Standing:
         return Standing.of(self.result)
+
+    def beats(self, other: Replay) -> bool:
+        """In lives or in time; or else, at no cost in either, by a much shorter queue where that was a long one."""
+        own, theirs = self.standing, other.standing
+        is_no_worse = own.caught <= theirs.caught and own.left <= theirs.left and own.most_s <= theirs.most_s
+        is_shorter = self.risk.largest_queue < (1 - QUEUE_GAIN_SHARE) * other.risk.largest_queue
+        return own.beats(theirs) or bool(is_no_worse and is_shorter and other.risk.longest_wait_s > LONG_WAIT_S)
 
 
 @dataclass(frozen=True)

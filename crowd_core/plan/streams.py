@@ -39,6 +39,12 @@ class Arcs:
     length_m: Array
 
 
+@dataclass(frozen=True)
+class Quickest:
+    time_s: float
+    flow_per_s: Array  # by passage
+
+
 class Streams:
     def __init__(self, ways: Ways, narrows: Narrows, passages: Passages, leavers: Leavers) -> None:
         self._passages = passages
@@ -58,8 +64,8 @@ class Streams:
         width_m = narrows.width_m[passages.narrow[self._out]]
         np.add.at(self._area_m2, self._out_part, width_m * (DOORWAY_M + DOORWAY_SHARE * width_m))
 
-    def quickest_s(self, vertex: Array, count: float, is_shut: Array) -> float:
-        """The least time in which so many can get out from these vertices. `is_shut` is by passage."""
+    def quickest(self, vertex: Array, count: float, is_shut: Array) -> Quickest:
+        """The stream that gets so many out from these vertices soonest. `is_shut` is by passage."""
         passages = self._passages
         approach_s = passages.approach_s(vertex)
         is_usable = np.isfinite(approach_s + passages.onward_s) & ~is_shut
@@ -94,7 +100,10 @@ class Streams:
         cost_s = np.concatenate([walk_s, np.zeros(len(parts)), np.ones(len(parts) + 1)])
         total = np.arange(equal.shape[0]) == equal.shape[0] - 1
         best = linprog(cost_s, within, np.zeros(within.shape[0]), equal, total, method="highs")
-        return float(best.fun - 2 * REACH_S) if best.success else 0.0
+        if not best.success:
+            return Quickest(0.0, passages.flow_per_s)
+        flow_per_s = np.bincount(head, best.x[: len(head)], len(row)) * count / max(best.x[-1], REACH_S)
+        return Quickest(best.fun - 2 * REACH_S, flow_per_s)
 
     def _arcs(self, tails: Array, is_usable: Array) -> Arcs:
         passages = self._passages

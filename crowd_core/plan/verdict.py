@@ -57,6 +57,7 @@ def _figures(replay: Replay) -> str:
     words += [f"{standing.left - standing.caught:,} left behind"] if standing.left > standing.caught else []
     words += [] if time_s is None else [f"90% out by {clock(time_s)}"]
     words += [f"the last out at {clock(standing.last_s)}"] if replay.result.last_arrival_s is not None else []
+    words += [f"a queue of up to {replay.risk.largest_queue:,}"] if replay.risk.largest_queue else []
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 

@@ -13,7 +13,7 @@ from ...crowd_core.shapes import coordinates
 from ..layers.colours import EXIT, JAM
 from ..layers.plan_looks import NO_ORDERS, sector_colours
 from .control_map import names_beside
-from .jam_map import GROUND, WIDTH, Sheet, badges, credit_line, scale_bar
+from .jam_map import GROUND, WIDTH, Sheet, credit_line, scale_bar
 from .page import Element, drawing, figure, legend_key, tag
 
 LETTER_RADIUS, HEAD_PX, HEAD_SPACING_PX, APART_PX = 8, 5.0, 70, 1.6
@@ -44,8 +44,8 @@ def plan_map(plan: Plan, numbered: int, credit: str) -> Element:
         tag("path", d=sheet.path(exits.shapes), stroke=EXIT, stroke_width=5, **STROKE),
         tag("path", d=sheet.path(cut), stroke=JAM, stroke_width=3, **STROKE),
         *_signs(sheet, plan.signs.shapes, plan.signs.texts("name")),
+        *_numbers(sheet, cut),
         *names_beside(sheet, [(used, used.shapes, EXIT)]),
-        *badges(sheet.place(coordinates(shapely.centroid(cut)))),
         *_letters(sheet, plan.sectors.shapes, plan.sectors.column("sector"), colours),
         *scale_bar(sheet),
         credit_line(sheet, credit),
@@ -70,6 +70,13 @@ def _routes(sheet: Sheet, lines: Array, colours: list[str]) -> Iterator[Element]
         heads = np.stack([back + wing, tip, back - wing]).transpose(2, 0, 1)
         path = "".join("M" + " ".join(f"{x:.1f} {y:.1f}" for x, y in corners) for corners in (xy.T, *heads))
         yield tag("path", d=path, stroke=colour, stroke_width=2, **STROKE)
+
+
+def _numbers(sheet: Sheet, lines: Array) -> Iterator[Element]:
+    """Below each narrow place, since the name of an exit stands above it."""
+    for number, (x, y) in enumerate(sheet.place(coordinates(shapely.centroid(lines))).T, 1):
+        yield tag("circle", cx=x, cy=y + 13, r=7, fill="white", stroke=JAM)
+        yield tag("text", str(number), x=x, y=y + 16.5, text_anchor="middle", font_size=10, fill=JAM)
 
 
 def _signs(sheet: Sheet, shapes: Array, names: Array) -> Iterator[Element]:

@@ -103,25 +103,24 @@ def _limits(plan: Plan, numbered: int) -> Iterator[Element]:
         yield sentence(f"{alone} That sets the bound, so wider ways would not lower it. Nearer exits would.")
         return
     yield sentence(
-        f"{alone} The narrow places below raise that to {clock(bound.time_s // 1)}. Everyone who is held up must pass "
-        "one of them, or walk so far round that they come too late."
+        f"{alone} The narrow places below, and the streets that lead to them, raise that to {clock(bound.time_s // 1)}."
     )
     cut = bound.cut.take(np.arange(numbered))
-    columns = map(cut.column, ("kind", "name", "street", "level", "width_m", "people", "gain_s"))
+    columns = map(cut.column, ("kind", "name", "street", "level", "width_m", "share", "gain_s"))
     rows = [
-        (str(number), _place(kind, name, street, level), amount(width_m, 1), amount(people), _gain(kind, gain_s))
-        for number, (kind, name, street, level, width_m, people, gain_s) in enumerate(zip(*columns), 1)
+        (str(number), _place(kind, name, street, level), amount(width_m, 1), f"{share:.0%}", _gain(kind, gain_s))
+        for number, (kind, name, street, level, width_m, share, gain_s) in enumerate(zip(*columns), 1)
     ]
-    yield table(["", "Narrow place", "Width, m", "Passes at most", "One more metre gains"], rows, [2, 3, 4])
+    yield table(["", "Narrow place", "Width, m", "Share of the people", "One more metre gains"], rows, [2, 3, 4])
     rest = f"The layer of narrow places has {len(bound.cut) - numbered:,} more. " * (len(bound.cut) > numbered)
     yield aside(
-        f"{rest}A gain is what the bound would fall by, at most: the way must be widened wherever it is as narrow. "
+        f"{rest}A gain is about what the bound would fall by, if the way were widened wherever it is as narrow. "
         "Width gains nothing where a set flow, a train or a capacity is the limit."
     )
 
 
 def _place(kind: str, name: str, street: str, level: int) -> str:
-    words = [f"{kind.capitalize()} '{name}'" if name else "", "" if street == name else street]
+    words = [f"{kind.capitalize()} '{name}'" if name else "", "" if street in name else street]
     return ", ".join(filter(None, [*words, f"level {level}" if level else ""])) or "A way with no name"
 
 
