@@ -18,7 +18,7 @@ from .orders import OWN, Order, Orders
 from .outlook import Outlook, Reckoner
 from .routes import RouteFinder
 
-SECTOR_SHARE = 0.004  # of the mean time: what a sector must gain
+SECTOR_SHARE, SIGN_SHARE = 0.004, 0.001  # of the mean time: what each must gain
 LEAST_GAIN_SHARE = 0.0002
 MOST_ROUNDS, MOST_FAILURES = 24, 5
 NEW_ROUTES, OFFERS = 3, 7  # in each round
@@ -92,7 +92,7 @@ class Search:
                     best, failures = trial, 0
             if failures == MOST_FAILURES:
                 break
-        return self.settled(best)
+        return self.settled(self._with_fewer_signs(best))
 
     def taken_up(self, layout: Layout, offer: Offer) -> Layout | None:
         """By the share of the sector that gains most, if any does. The gain need not yet be worth a sector."""
@@ -106,6 +106,16 @@ class Search:
         layout = self._balanced(layout, np.isin(rows, rows if changed is None else changed))
         while layout.count > self._most and (merged := self._merged(layout)):
             layout = self._balanced(merged, merged.choice != layout.choice)
+        return layout
+
+    def _with_fewer_signs(self, layout: Layout) -> Layout:
+        """Without the waypoints that gain next to nothing."""
+        for rows in layout.members().values():
+            for waypoint in self._orders.known[layout.choice[rows[0]]].via:
+                order, choice = self._orders.known[layout.choice[rows[0]]], layout.choice.copy()
+                choice[rows] = self._orders.add(Order(tuple(it for it in order.via if it != waypoint), order.exit))
+                trial = self.layout(choice)
+                layout = layout if layout.beats(trial, SIGN_SHARE) else trial
         return layout
 
     def _nearest_exits(self) -> Array:

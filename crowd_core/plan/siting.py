@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..city.exits import Exits, place_exits
 from ..city.walkable import Walkable
 from ..errors import InputError
 from ..features import Features
 from ..feedback import Feedback
 from .drafts import Drafter
-from .orders import Order
+from .orders import Order, Walks
 from .search import Layout, Search
 from .setups import Setup, Standing, exit_layer
 
 MOST_CANDIDATES = 1_000
 FIRST_ROUNDS = 6
-SHORT_LIST, FINALISTS = 12, 4
+SHORT_LIST, FINALISTS = 5, 4
 
 
 class Candidates:
@@ -48,7 +49,10 @@ class Candidates:
 
 
 def choose_sites(setup: Setup, candidates: Candidates, count: int, most_sectors: int, feedback: Feedback) -> list[int]:
-    """The rows of the chosen. All are weighed by the outlook, and the best few are run in the flow model."""
+    """The rows of the chosen. All are weighed by the outlook, and the best few are run in the flow model.
+
+    A site counts as much with no orders as with them. Not everyone obeys, and a tower can draw people into the flood.
+    """
     parts = [setup.placed_exits(), *candidates.placed]
     drafter = Drafter(setup, feedback, _together(parts))
     if not drafter.blocks.is_free.any():
@@ -65,32 +69,45 @@ def choose_sites(setup: Setup, candidates: Candidates, count: int, most_sectors:
         orders.append(drafter.orders.add(Order((), exit)))
 
     chosen: list[int] = []
+    nearest = search.nearest
     for done in range(count):
         stage = feedback.stage(0.3 + 0.7 * done / count, 0.3 + 0.7 * (done + 1) / count)
         left = {row: order for row, order in enumerate(orders) if row not in chosen}
-        finalists, ranks = _finalists(search, layout, left, stage.stage(0, 0.3)), {}
+        unordered = {row: _nearest_with(drafter.orders.walks, nearest, order) for row, order in left.items()}
+        unordered_s = {row: search.reckoner(choice).cost_s for row, choice in unordered.items()}
+        finalists, ranks = _finalists(search, layout, left, unordered_s, stage.stage(0, 0.3)), {}
         for number, (row, trial) in enumerate(finalists.items()):
             stage.progress(0.3 + 0.7 * number / len(finalists))
-            # A site must do well with orders or without, and of two that do equally, the one that needs none is better.
             both = [candidates.built(it, [*chosen, row]) for it in (setup, drafter.draft(trial).setup)]
-            ranks[row] = sorted(Standing.of(it.estimate(stage.unmeasured())).rank for it in both)
+            alone, ordered = (Standing.of(it.estimate(stage.unmeasured())).rank for it in both)
+            ranks[row] = tuple(np.add(alone, min(alone, ordered)))
         chosen.append(best := min(ranks, key=ranks.__getitem__))
-        layout = finalists[best]
+        layout, nearest = finalists[best], unordered[best]
     return chosen
 
 
-def _finalists(search: Search, layout: Layout, orders: dict[int, int], feedback: Feedback) -> dict[int, Layout]:
-    """By candidate: the sectors with it. `orders` has the number of the order that leads to each."""
+def _nearest_with(walks: Walks, nearest: Array, order: int) -> Array:
+    """By block: the order that leads to the nearest exit, when there is one more. One's own journey stays."""
+    rows = np.arange(len(nearest))
+    is_nearer = (walks.rank_s[order] < walks.rank_s[nearest, rows]) | (walks.exit[nearest, rows] < 0)
+    return np.where(is_nearer & (walks.exit[order] >= 0) & (nearest > 0), order, nearest)
+
+
+def _finalists(
+    search: Search, layout: Layout, orders: dict[int, int], unordered_s: dict[int, float], feedback: Feedback
+) -> dict[int, Layout]:
+    """By candidate: the sectors with it. The dictionaries have its order, and what it costs with no orders."""
     offers = search.offers(layout, orders.values())
     of_row = {row: [offer for offer in offers if offer.order == order] for row, order in orders.items()}
-    short_list = sorted(orders, key=lambda row: -sum(offer.worth_s for offer in of_row[row]))[:SHORT_LIST]
+    by_worth = sorted(orders, key=lambda row: -sum(offer.worth_s for offer in of_row[row]))
+    short_list = {*by_worth[:SHORT_LIST], *sorted(orders, key=unordered_s.__getitem__)[:SHORT_LIST]}
     trials = {}
-    for done, row in enumerate(short_list):
+    for done, row in enumerate(sorted(short_list)):
         feedback.progress(done / len(short_list))
         taken = [trial for offer in of_row[row][:2] if (trial := search.taken_up(layout, offer))]
         trial = min(taken, key=lambda it: it.score, default=layout)
         trials[row] = search.settled(trial, np.flatnonzero(trial.choice != layout.choice))
-    return dict(sorted(trials.items(), key=lambda pair: pair[1].score)[:FINALISTS])
+    return dict(sorted(trials.items(), key=lambda pair: pair[1].score + unordered_s[pair[0]])[:FINALISTS])
 
 
 def _together(parts: list[Exits]) -> Exits:

@@ -32,6 +32,8 @@ def _rejected(plan: Plan) -> str:
     words = []
     if plan.built and plan.proposed is plan.before:
         words.append(f"To build {_names(plan)}, the best choice, is no better: it gives {_figures(plan.built)}.")
+    if plan.built and plan.proposed is plan.ordered and plan.built.standing.caught > plan.before.standing.caught:
+        words.append(f"Do not build without the orders: {plan.built.standing.caught:,} would then be caught.")
     if plan.ordered is None:
         words.append(
             "There is nobody to give orders to: all have an exit or stops of their own, are safe, or cannot go."

@@ -145,6 +145,15 @@ def test_the_best_sites_are_chosen_with_their_capacities():
     assert list(two.exits.column("people")) == [0, 30, 10]
 
 
+def test_a_tower_that_would_draw_people_into_the_flood_is_passed_over():
+    """Either tower saves the ten in the west. The others would turn to the second, and the water is there first."""
+    people = spots(*[(x, y) for x in (*range(105, 110), *range(205, 215)) for y in (2, 4)], speed_mps=1.3)
+    flood = {"hazard_areas": layer(box(0, -1, 140, 7), box(140, -1, 200, 7), arrival_s=[90.0, 15.0])}
+    candidates, exits = spots((135, 3), (60, 3), name=["Lure", "Safe"]), layer(line((299, 0), (299, 6)))
+    plan = planned(STREET, people, exits, flood, None, candidates, model=Flow())
+    assert (list(plan.chosen.column("name")), plan.proposed.standing.caught) == (["Safe"], 0)
+
+
 def test_a_site_that_gains_nothing_is_not_built():
     exits, people = layer(line((40, 0), (40, 6))), scattered(box(20, 0, 35, 6), 20)
     plan = planned(STREET, people, exits, candidates=spots((250, 3)), model=Flow())
