@@ -25,11 +25,11 @@ class Rvo(Model):
     """Take the candidate v' with the least penalty w / tc(v') + |v_pref - v'|."""
 
     weight_m: float = constant(
-        0.06, "RVO_WEIGHT", "RVO: weight of a collision, w", "m", (0, 10),
+        0.12, "RVO_WEIGHT", "RVO: weight of a collision, w", "m", (0, 10),
         "Higher makes people swerve earlier and lowers the flow; 0 switches the penalty off. Calibrated by us.",
     )  # fmt: skip
     acceleration_mps2: float = constant(
-        5.0, "RVO_ACCELERATION", "RVO: greatest acceleration, a_max", "m/s²", (0.5, 20),
+        4.0, "RVO_ACCELERATION", "RVO: greatest acceleration, a_max", "m/s²", (0.5, 20),
         "Candidate velocities lie within one step of it. Calibrated by us.",
     )  # fmt: skip
     candidates: int = constant(
