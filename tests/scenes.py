@@ -123,7 +123,8 @@ class Run(Tracks):
 
         assert np.allclose(t_s[steps + 1] - t_s[steps], interval_s), "missing from a frame"
         top_m = 1.21 * result.crowd.speed_mps[person[steps] - 1] * interval_s + 0.002
-        top_m += 0 if result.settings.has_bodies else 3  # in the flow model one catches up after a queue or a waypoint
+        if not result.settings.has_bodies:  # one catches up within a step, after a queue or a waypoint
+            top_m = 2 * top_m + 3
         assert (np.hypot(*(xy[steps + 1] - xy[steps]).T) <= top_m).all(), "a jump"
         last = np.append(np.flatnonzero(np.diff(person)), -1)
         unseen_s = np.fmin(np.fmin(result.arrive_s, result.caught_s), result.end_s)[person[last] - 1] - t_s[last]

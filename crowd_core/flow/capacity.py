@@ -14,12 +14,12 @@ from ..routes.stairs import Stairs
 from .network import Network
 
 STRETCHES_M = (0.5, 4.0, 10.0, 40.0)
-FLOWS_PER_M_S = (2.15, 1.75, 1.33, 1.2)  # through a narrow stretch of each of those lengths
-EDGE_M = 0.12  # of a width, which passes nobody
+FLOWS_PER_M_S = (2.2, 1.8, 1.45, 1.3)  # through a narrow stretch of each of those lengths
+EDGE_M = 0.16  # of a width, which passes nobody
 PROBES_M = (0.6, 1.5, 3.0, 6.0, 12.0, 24.0)  # from an opening
 WIDE_ENOUGH = 1.8  # times an opening's width: ground so wide takes all that it can pass
 WIDEST_PROBED_M = 30.0
-SLOW_POWER, FAST_POWER = 0.85, 0.42  # flow goes with speed to this power, below and above the standard speed
+SLOW_POWER, FAST_POWER = 0.85, 0.55  # flow goes with speed to this power, below and above the standard speed
 STEPS_POWER = 0.55  # and to this with the share of it that steps leave
 URGENT_FLOW = 1.25  # times the calm one
 COUNTERFLOW_TURN = 1.5  # how much longer each takes while both ways are in use

@@ -18,6 +18,7 @@ from .passages import FlowPassages
 from .queue_log import QueueLog
 
 BEFORE_LINE_M, MOST_OF_LEG = 0.4, 0.95  # nobody stands on a line, where it is not clear if they have passed it
+LEFT_QUEUE_S = 45.0  # one who walks so long between two waits has come to another queue
 TOGETHER_S = 30.0  # one who comes later than this does not join their group in a queue
 NOTED_WAIT_S = 3.0  # a queue is logged once its first has waited so long
 
@@ -41,6 +42,7 @@ class Traffic:
         self.standing_m = np.zeros(count)  # with the queue ahead strung out along the way
         self.barrier_m = np.full(count, -np.inf)  # nobody walks beyond it
         self.came_s = np.full(count, np.inf)  # to the queue in which one is
+        self._queued_s, self._queued_until_s = np.zeros((2, count))  # at openings, one soon after the other
         self._tickets = _Tickets(crowd.group)
         self._has_queued = np.zeros(count, bool)  # at the last checkpoint
         self._clock_s = np.zeros(count)  # the time of `at_m`
@@ -75,7 +77,8 @@ class Traffic:
 
     def joined_s(self, people: Array) -> Array:
         """When these came to the back of their queue, which may have spilled into other places, plus their walk."""
-        return np.asarray(self.came_s[people] - self.log.unlogged_s[people])
+        came_s = self.came_s[people]
+        return np.asarray(came_s - self._queued_s[people] * (came_s < self._queued_until_s[people] + LEFT_QUEUE_S))
 
     def asking(self, start_s: float, end_s: float) -> tuple[Array, Array, Array]:
         """Those whose turn at an exit came in the last step, in order; that exit; and the time."""
@@ -200,7 +203,10 @@ class Traffic:
     def _move_on(self, people: Array, t_s: Array, is_over: Array | bool) -> None:
         checkpoints, passed = self._checkpoints, self.ahead[people]
         self.log.note_waits(people, checkpoints.passage[passed], t_s - self.came_s[people], is_over)
-        self._has_queued[people] = t_s - self.came_s[people] > NOTED_WAIT_S
+        self._has_queued[people] = has_queued = t_s - self.came_s[people] > NOTED_WAIT_S
+        waited, until_s = people[has_queued], t_s[has_queued]
+        is_opening = checkpoints.passage[passed[has_queued]] < self._passages.first_gate  # a gate ends its queue
+        self._queued_s[waited], self._queued_until_s[waited] = (until_s - self.joined_s(waited)) * is_opening, until_s
         self.ahead[people] = ahead = checkpoints.onward[passed]
         self._leg_m[people] = checkpoints.remaining_m[passed] - checkpoints.remaining_m[ahead]
         self._clock_s[people] = t_s
@@ -222,7 +228,8 @@ class Traffic:
             share = np.minimum(people_ahead / self._places.most[checkpoints.place[ahead]], 1)
             leg_m = self._leg_m[some]
             back_m = np.minimum(BEFORE_LINE_M + share * leg_m, MOST_OF_LEG * leg_m)
-            queued_m = np.minimum(checkpoints.remaining_m[ahead] + back_m, self.standing_m[some])
+            queued_m = np.maximum(checkpoints.remaining_m[ahead] + back_m, self.barrier_m[some])
+            queued_m = np.minimum(queued_m, self.standing_m[some])
             self.standing_m[some] = np.maximum(self.at_m[some], queued_m)
 
         length = np.zeros(len(self._free_s))

@@ -40,6 +40,7 @@ FARTHEST_DETOUR_M = 400.0
 ROOM_TO_TURN_M = 1.0
 JOINING_M = 30.0
 MOST_THINKERS = 20_000  # in one crowd of the flow model
+MOST_TRIES_IN_BLOCKS = 3  # such a crowd can fill a town, all of which each try then searches
 ALIKE_M, FOLLOWING_M = 10.0, 50.0
 
 
@@ -152,9 +153,10 @@ class Detours:
         since whoever gets round an earlier queue is further forward in that one.
         """
         intervals_s, left = [], np.full(len(crowd.goal), -1)
-        for keeps_worst in (False, True):
+        tries = {False: MOST_TRIES, True: MOST_TRIES} if crowd.weight == 1 else {False: MOST_TRIES_IN_BLOCKS}
+        for keeps_worst, most_tries in tries.items():
             least_s = IDLE_INTERVAL_S
-            for _ in range(MOST_TRIES):
+            for _ in range(most_tries):
                 self._feedback.progress(0)
                 whole = forecast_waits(passages, self._openings.flow_per_s / crowd.weight, len(crowd.goal))
                 worst = whole.bottleneck if keeps_worst else None

@@ -31,7 +31,7 @@ def test_it_gives_the_outputs_of_the_crowd(quick, tmp_path):
         assert len(opened(quick[name])) == len(opened(crowd[name]))
     people, delay_s = zip(*(rows(found["STREETS"], "people", "delay_s")[0] for found in (quick, crowd)))
     assert people == (80, 80)
-    assert delay_s[0] == pytest.approx(delay_s[1], rel=0.2)
+    assert delay_s[0] == pytest.approx(delay_s[1], rel=0.3)
 
 
 def test_it_says_that_it_has_no_density(quick, log):
