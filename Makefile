@@ -6,7 +6,7 @@ LINGUIST := pyqt5-dev-tools qttools5-dev-tools
 export QT_QPA_PLATFORM := offscreen
 export MAP COUNT
 
-.PHONY: demo test suite test-3.40 test-3.44 lint install zip wheel reference translations bench validate maps plans stress setup tools
+.PHONY: demo test suite test-3.40 test-3.44 lint install zip wheel reference translations bench validate maps plans flow stress setup tools
 
 demo: setup
 	$(PYTHON) -m scripts.demo --count "$$COUNT" $${MAP:+--map "$$MAP"} $(FILM)
@@ -61,6 +61,9 @@ maps: tools
 
 plans: tools
 	$(PYTHON) -m tests.validation.plans $(PARTS)
+
+flow: tools
+	$(PYTHON) -m tests.validation.flow_model $(PARTS)
 
 stress: tools
 	$(PYTHON) -m tests.validation.stress $(PARTS)

@@ -28,7 +28,7 @@ SMALLER = [
     (r"town\.osm\.pbf", "sample_town.osm"),
 ]
 # These take from minutes to hours, or would start this test again. They are only checked with `make -n`.
-LONG_TARGETS = r"make (test|suite|lint|validate|maps|plans|stress|bench)\b"
+LONG_TARGETS = r"make (test|suite|lint|validate|maps|plans|flow|stress|bench)\b"
 INLINE = sorted({text for page in PAGES.values() for text in re.findall(r"(?<!`)`([^`\n]+)`", page)})
 
 
