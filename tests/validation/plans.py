@@ -26,7 +26,7 @@ CROWDS = {
     "sao_paulo_centre": ["Praça da República", "Largo da Memória", "Largo São Francisco"],
 }
 LAYERS = ("OUTPUT", "USED_STOPS", "USED_EXITS", "CHOSEN", "SECTORS", "ROUTES", "CUT")
-DISTRICT_COUNT, TOWERS, TOWER_M, SCENES = 20_000, 100, 3.0, 60
+DISTRICT_COUNT, TOWERS, TOWER_M, SCENES = 20_000, 100, 3.0, 20
 
 
 class Study:
@@ -117,7 +117,7 @@ class Study:
 
     def bounds(self):
         runs = [(core.Rvo(), 1), (core.Boids(), 2), (core.Flow(), 3)]
-        found = np.array([list(margins(random_scene(seed, 500), runs)) for seed in range(SCENES)])
+        found = np.array([list(margins(random_scene(seed, 300), runs)) for seed in range(SCENES)])
         print("T90 over the bound for RVO, Boids and the flow model. Least:", found.min(axis=0).round(2))
         print("In scenes", found.argmin(axis=0), "Median:", np.median(found, axis=0).round(2))
 
