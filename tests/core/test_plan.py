@@ -20,6 +20,7 @@ from crowd_core import (
     Walkable,
     build_topology,
     evacuate,
+    gate_loads,
     place_exits,
     place_people,
     plan_evacuation,
@@ -193,7 +194,7 @@ def test_a_way_that_is_barred_is_in_no_plan_and_in_no_bound(events):
     plan = planned(
         TWO_WAYS, scattered(SQUARE, 100), YARD_EXIT, {"gates": GATES, **events}, model=Flow(), detour_share=0
     )
-    assert plan.proposed is plan.before
+    assert list(gate_loads(plan.ordered.result).column("people")) == [100, 0]
     assert list(plan.bound.cut.column("name")) == ["Short"]
     assert 0.9 * 100 / 0.5 < plan.bound.time_s <= t90_s(plan.before)
 
