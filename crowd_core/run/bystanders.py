@@ -39,6 +39,7 @@ class Passers:
     xy: Array  # (2, n), local
     sheet: Array
     heading: Array
+    is_halted: Array
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,9 @@ class Bystanders:
     def stirred_by(self, passers: Passers, range_m: float) -> Stirred:
         """On any level, as a passer may be about to change to theirs."""
         moving, to_aim = self.moving, self._aim_xy - self._xy[:, self.moving]
-        passers = side_by_side([Passers(self._xy[:, moving], self._sheet[moving], unit(to_aim)), passers])
+        passers = side_by_side(
+            [Passers(self._xy[:, moving], self._sheet[moving], unit(to_aim), np.zeros(len(moving), bool)), passers]
+        )
         people = self.people[Sieve(passers.xy / range_m).may_hold(self._xy.take(self.people, 1) / range_m)]
         tree = cKDTree(passers.xy.T, balanced_tree=False, compact_nodes=False)
         distance_m, nearest = tree.query(self._xy.take(people, 1).T, distance_upper_bound=range_m)
@@ -127,7 +130,10 @@ class Bystanders:
         away = unit(offset + np.array([[1e-3], [0]]))
         aside = np.where(heading.any(axis=0), left_of(heading) * np.where(left_m < 0, -1, 1), away) * is_in_path
         from_start = xy - self._own_xy[:, people]
-        may_move &= (norm(from_start) < FARTHEST_ASIDE_M) | (dot(aside, from_start) < 0)
+        is_at_limit = (norm(from_start) >= FARTHEST_ASIDE_M) & (dot(aside, from_start) >= 0)
+        goes_back = is_at_limit & is_in_path & passers.is_halted[nearest]  # or they would bar the way for good
+        aside = np.where(goes_back, -unit(from_start), aside)
+        may_move &= ~is_at_limit | goes_back
         pace_mps = ASIDE_MPS * may_move
         rows = np.flatnonzero(nearest < len(moving))
         rows = rows[moving[nearest[rows]] == people[rows]]  # the nearest passer is oneself

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array, side_by_side
+from ..motion.deadlock import HALTED
 from ..motion.walkers import Walkers
 from ..people.groups import STRANGERS
 from ..routes.steering import Course
@@ -115,6 +116,7 @@ class Roster:
             np.hstack([walkers.xy, walkable.local_xy(entry_xy)]),
             np.append(walkers.sheet, walkable.sheet_of(entry_xy)),
             np.hstack([walkers.heading, np.zeros_like(entry_xy)]),
+            np.append(walkers.halted > HALTED, np.zeros(len(newcomers), bool)),
         )
         stirred = bystanders.stirred_by(passers, self._study.settings.bodies.neighbour_range_m)
         if len(stirred.person):

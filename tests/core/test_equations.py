@@ -13,7 +13,7 @@ from crowd_core import Boids, Features, Grouping, Rvo, Walkable, place_people
 from crowd_core.motion.literal import literal_model
 from tests.scenes import layer, line, scattered, simulate, spots, union
 
-BOIDS, RVO = Boids(), Rvo()
+BOIDS, RVO = Boids(), Rvo(weight_m=0.3)  # enough weight for many swerves
 
 
 @dataclass(frozen=True)
