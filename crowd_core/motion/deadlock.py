@@ -12,6 +12,24 @@ from .walkers import Walkers
 
 HALTED = 0.5
 BEYOND_GAP_M = 0.15  # at which one still hardly moves
+LASTING_LOOKS = 4  # in a row, after which the cause must lie with someone beside them
+
+
+class Untangling:
+    def __init__(self, count: int, standing_m: float) -> None:
+        """For a crowd of `count` people."""
+        self._standing_m = standing_m
+        self._looks = np.zeros(count, np.int32)
+
+    def review(self, walkers: Walkers, neighbours: Neighbours) -> None:
+        """Nobody keeps their distance from the deadlocked; nor, if that does not help, from those next to them."""
+        rows = deadlocked(walkers, neighbours, self._standing_m)
+        looks = self._looks[walkers.person[rows]] + 1
+        self._looks[walkers.person] = 0
+        self._looks[walkers.person[rows]] = looks
+        stuck = rows[looks >= LASTING_LOOKS]
+        rows = np.append(rows, neighbours.index[:, stuck][neighbours.distance_m[:, stuck] < self._standing_m])
+        walkers.halted[rows] = walkers.hemmed_in[rows] = 0
 
 
 def deadlocked(walkers: Walkers, neighbours: Neighbours, standing_m: float) -> Array:

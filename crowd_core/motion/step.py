@@ -16,7 +16,7 @@ from ..threads import Threads
 from .barrier_walls import BarrierWalls
 from .behaviour import Behaviour
 from .contact import Pairs
-from .deadlock import deadlocked
+from .deadlock import Untangling
 from .giving_way import GivingWay
 from .meetings import foresee_meetings
 from .model import Moment
@@ -57,6 +57,7 @@ class Motion:
         self._graph = steering.router.graph
         self._waypoints = steering.router.waypoints
         self._touch_m = 2 * behaviour.bodies.radius_m
+        self._untangling = Untangling(count, self._touch_m + behaviour.headway.standing_gap_m)
         walkable = self._graph.walkable
         reach_m = BODY_RADIUS_M + pace.top_mps * pace.review_s
         self._wall_grid = SegmentGrid(walkable, walkable.walls.start, walkable.walls.end, reach_m)
@@ -108,8 +109,7 @@ class Motion:
                 sides = walls.either_side(walkers.heading)
         behaviour.headway.feel_density(on_routes, neighbours.density[: len(on_routes)])
         if self._reviews % REVIEWS_BETWEEN_UNTANGLING == 0:
-            rows = deadlocked(walkers, neighbours, self._touch_m + behaviour.headway.standing_gap_m)
-            walkers.halted[rows] = walkers.hemmed_in[rows] = 0
+            self._untangling.review(walkers, neighbours)
         self._plans = Plans(behaviour, self._pace, threads, neighbours, self._walls)
         self._plans.make(walkers, wall, sides)
         behaviour.headway.review(on_routes, self._plans.aimed[:, : len(on_routes)], self._pace.review_s)

@@ -1,5 +1,7 @@
 """The lists of pairs, against a look at every two people."""
 
+from dataclasses import fields
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from crowd_core.body import LEAST_SPACING_M
 from crowd_core.motion.deadlock import deadlocked
 from crowd_core.motion.meetings import foresee_meetings
 from crowd_core.motion.neighbours import search_neighbours
+from crowd_core.motion.walkers import Walkers
 from crowd_core.threads import Threads
 
 REVIEW_S, THREADS = 0.5, Threads(1)
@@ -50,8 +53,13 @@ def test_nobody_is_missed_on_a_lattice_where_many_are_equally_near(spacing_m, sh
     assert is_listed[one, other][could_meet].all()
 
 
-def test_only_a_knot_with_nobody_moving_or_held_is_deadlocked():
-    """Three queues of ten: the first has a head who walks, the second one who is held, and the third neither."""
-    xy = np.array([np.tile(0.8 * np.arange(10), 3), np.repeat([0.0, 10, 20], 10)])
-    halted, is_held = np.minimum(np.arange(30), 1), np.arange(30) == 10
-    assert deadlocked(halted, is_held, search_neighbours(xy, 8, 2.5, THREADS)()).tolist() == list(range(20, 30))
+def test_only_those_who_wait_for_nobody_or_in_a_ring_are_deadlocked():
+    """Queues of ten with a head who walks, one who is held, and one who does neither; and a ring of eight."""
+    turn = np.arange(8) * np.pi / 4
+    ring = np.array([np.cos(turn), np.sin(turn)])
+    xy = np.hstack([[np.tile(0.8 * np.arange(10), 3), np.repeat([0.0, 10, 20], 10)], 0.8 * ring + 40])
+    heading = np.hstack([np.tile([[-1], [0]], 30), [-ring[1], ring[0]]])
+    halted, is_held = np.minimum(np.arange(38), 1), np.arange(38) == 10
+    columns = dict.fromkeys((field.name for field in fields(Walkers)), np.zeros(38))
+    walkers = Walkers(**{**columns, "xy": xy, "heading": heading, "halted": halted, "is_held": is_held})
+    assert deadlocked(walkers, search_neighbours(xy, 8, 2.5, THREADS)(), 0.83).tolist() == [20, *range(30, 38)]

@@ -21,8 +21,10 @@ from crowd_core import (
     place_exits,
 )
 from tests.scenes import layer, line, scattered, simulate, spots, union, with_openings
+from tests.validation import held_out
+from tests.validation.replays import recorded, replay
 from tests.validation.stress import clears
-from tests.validation.trial import flow_per_s, packed
+from tests.validation.trial import Trial, flow_per_s, packed
 from tests.what_if_scenes import CORRIDOR, EAST, WEST
 
 both_models = pytest.mark.parametrize(("model", "angle_deg"), [(Rvo(), 0), (Boids(), 37)], ids=["RVO", "Boids turned"])
@@ -175,3 +177,9 @@ def test_a_large_calm_crowd_with_different_exits_does_not_pack_itself_into_a_cru
     run = simulate(scene, people, exits, model=model, time_limit_s=60, frame_interval_s=20)
     x, y = run.frames[-1].xy
     assert 2.3 < ((x > 33) & (x < 38) & (np.abs(y - 15) < 5)).sum() / 50 < 3.8
+
+
+def test_two_who_are_wedged_in_a_narrow_door_get_free():
+    """In this replay one of them has been pushed past their waypoint, and turns back into the other."""
+    experiment = held_out.EXPERIMENTS[0]
+    assert replay(Trial(Rvo()), experiment, recorded(experiment), 5).all_out
