@@ -21,7 +21,7 @@ page; `make test` runs a quick form of each study with the same limits. At every
 must keep 0.125 m from walls and 0.27 m from other centres, and nobody may cross a wall, jump or vanish.
 
 The defaults were calibrated on the first three studies and on RiMEA 11, 12 and 16, so those show a fit and not a
-prediction. The last three studies are predictions: they run only under `make validate`, and their misses are shown.
+prediction. The last three studies are predictions: they are judged only under `make validate`, and misses are shown.
 No constant was chosen by them, but their misses were known when the defaults were last fitted.
 The RiMEA scenes follow public implementations (JuPedSim, Vadere), not the guideline's own text, and where those set no
 limit, the limit is ours.
