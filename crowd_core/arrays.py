@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import breadth_first_order
 
 Array = NDArray[Any]
 Columns = TypeVar("Columns")
@@ -150,14 +152,15 @@ def first_marked(onward: Array, is_marked: Array) -> Array:
 
 def on_paths(onward: Array, starts: Array) -> Array:
     """Whether each vertex of a tree lies on the path from any of these to its root."""
-    is_on = np.zeros(len(onward), bool)
-    is_on[starts] = True
-    while True:  # the reach doubles with every round
-        is_on[onward[is_on]] = True
-        further = onward[onward]
-        if (further == onward).all():
-            return is_on
-        onward = further
+    count = len(onward)
+    is_on = np.zeros(count + 1, bool)
+    is_on[:count][starts] = True
+    # One search serves all, from one more vertex that leads to every start.
+    ends, first = np.concatenate([onward, where_true(is_on)], dtype=np.int32), np.arange(count + 2, dtype=np.int32)
+    first[-1] = len(ends)
+    links = csr_matrix((np.ones(len(ends)), ends, first), (count + 1, count + 1))
+    is_on[breadth_first_order(links, count, return_predecessors=False)] = True
+    return is_on[:count]
 
 
 def rows_by_key(keys: Array) -> dict[int, Array]:

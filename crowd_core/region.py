@@ -8,8 +8,8 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from .arrays import Array, gathered
-from .shapes import Shape
+from .arrays import Array, gathered, ragged_range
+from .shapes import Shape, in_bulk
 
 STRIP_M = 64.0
 OVERLAP_M = 0.01
@@ -36,6 +36,11 @@ class Region:
         self._strips[shapely.is_empty(self._strips)] = None  # GEOS would compare with NaN, and numpy would warn of it
         shapely.prepare(self._strips)
 
+    @classmethod
+    def for_cells(cls, area: Shape, cell_m: float) -> Region:
+        """One that can give its `cells` of this size."""
+        return cls(area, cell_m * 2 ** max(0, int(np.ceil(np.log2(STRIP_M / cell_m)))))
+
     def covers(self, xy: Array) -> Array:
         return np.asarray(shapely.intersects_xy(self._strip_at(xy[0]), *xy))
 
@@ -54,7 +59,7 @@ class Region:
         ]
         corners = np.hstack([np.empty((2, 0)), *columns])
         while True:
-            squares = shapely.box(*corners, *(corners + size_m))
+            squares = in_bulk(shapely.box, *corners, *(corners + size_m))
             corners = corners[:, shapely.intersects(self._strip_at(corners[0] + size_m / 2), squares)]
             if size_m < 1.5 * cell_m:
                 return np.asarray(corners)
@@ -67,7 +72,19 @@ class Region:
 
 def covering_cells(area: Shape, cell_m: float) -> Array:
     """The lower left corners (2, n) of the grid squares that meet an area."""
-    return Region(area, cell_m * 2 ** max(0, int(np.ceil(np.log2(STRIP_M / cell_m))))).cells(cell_m)
+    return Region.for_cells(area, cell_m).cells(cell_m)
+
+
+def whole_points_within(start: Array, end: Array) -> Array:
+    """The points (2, n) with whole coordinates that some closed outlines enclose, from the ends of their edges."""
+    low, high = np.ceil([np.minimum(start[1], end[1]), np.maximum(start[1], end[1])]).astype(int)
+    edge, rank = ragged_range(high - low)
+    y, origin, span = low[edge] + rank, gathered(start, edge), gathered(end - start, edge)
+    x = origin[0] + span[0] * (y - origin[1]) / span[1]
+    order = np.lexsort((x, y))
+    enters, leaves = np.ceil(x[order]).astype(int).reshape(-1, 2).T
+    stretch, rank = ragged_range(leaves - enters)
+    return np.stack([enters[stretch] + rank, y[order[::2]][stretch]])
 
 
 class Sieve:

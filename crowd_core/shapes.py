@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -136,11 +138,22 @@ def nearest_places(shapes: Array, spots: Array) -> Array:
 
 
 def points(xy: Array) -> Array:
-    return np.asarray(shapely.points(xy.T))
+    return in_bulk(shapely.points, xy.T)
 
 
 def straight_lines(start: Array, end: Array) -> Array:
-    return np.asarray(shapely.linestrings(np.array([start, end], float).transpose(2, 0, 1)))
+    return in_bulk(shapely.linestrings, np.array([start, end], float).transpose(2, 0, 1))
+
+
+def in_bulk(make: Callable[..., Array], *arguments: Any, **options: Any) -> Array:
+    """One call that makes very many shapes. Python would search all its objects for garbage several times meanwhile."""
+    if not gc.isenabled():
+        return np.asarray(make(*arguments, **options))
+    gc.disable()
+    try:
+        return np.asarray(make(*arguments, **options))
+    finally:
+        gc.enable()
 
 
 def shifted(shapes: Array, by: Array) -> Array:

@@ -29,10 +29,13 @@ class Steps:
         return np.bincount(lines, minlength=start.shape[1]) > 0
 
     def climb(self, atlas_xy: Array, direction: Array) -> Array:
-        """1 for someone who goes up steps, -1 down, 0 off them. Steps with no known top go up both ways."""
-        climb = np.zeros(atlas_xy.shape[1], int)
+        """1 for someone who goes up steps, -1 down, 0 off them. Steps with no known top go up both ways.
+
+        `direction` is (2, n), or (2, ways, n) for several at each place.
+        """
+        climb = np.zeros(direction.shape[1:], int)
         near = where_true(self._cells.may_hold(atlas_xy))
         row, flight = self._tree.query(points(atlas_xy[:, near]), predicate="intersects")
         row = near[row]
-        climb[row] = np.where(dot(direction[:, row], self._up[:, flight]) < 0, -1, 1)
+        climb[..., row] = np.where(dot(direction[..., row], self._up[:, flight]) < 0, -1, 1)
         return climb

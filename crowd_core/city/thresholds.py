@@ -59,7 +59,7 @@ def max_flows_per_s(drawn: Features, noun: str) -> Array:
 
 
 def refuse_too_narrow(walkable: Walkable, line: Shape, open_m: float, label: str) -> None:
-    if open_m < 2 * STANDING_CLEARANCE_M or threshold(walkable, line).length == 0:
+    if open_m < 2 * STANDING_CLEARANCE_M or thresholds(walkable, np.full(1, line))[0].length == 0:
         raise InputError(
             f"{label} opens {open_m:.2f} m onto the scene, or lies where no body fits. "
             f"Draw it at least {2 * STANDING_CLEARANCE_M:g} m wide, across a way or along a wall."
@@ -68,7 +68,7 @@ def refuse_too_narrow(walkable: Walkable, line: Shape, open_m: float, label: str
 
 def threshold_segments(walkable: Walkable, lines: Array) -> tuple[Array, Array, Array]:
     """The starts and ends of the straight pieces that a centre can reach, and the line of each."""
-    pieces, owner = single_parts(Features.of([threshold(walkable, line) for line in lines]).shapes, LINE)
+    pieces, owner = single_parts(thresholds(walkable, lines), LINE)
     start, end, piece = segments(pieces)
     return start, end, owner[piece]
 
@@ -105,19 +105,23 @@ def on_scene(walkable: Walkable, line: Shape) -> Shape:
     return multiline(open_parts(walkable, line))
 
 
-def threshold(walkable: Walkable, line: Shape) -> Shape:
-    """The line, moved to where a centre can be. It keeps clear of walls, so nobody reaches it through one."""
-    parts = shapely.segmentize(single_parts(line, LINE)[0], STANDING_CLEARANCE_M)
-    moved = shapely.transform(parts, lambda xy: walkable.nearest_standing_place(xy.T).T)
-    start, end, _ = segments(moved)
+def thresholds(walkable: Walkable, lines: Array) -> Array:
+    """Each line, moved to where a centre can be. It keeps clear of walls, so nobody reaches it through one."""
+    parts, line = single_parts(lines, LINE)
+    parts = shapely.segmentize(parts, STANDING_CLEARANCE_M)
+    start, end, part = segments(shapely.transform(parts, lambda xy: walkable.nearest_standing_place(xy.T).T))
     is_open = walkable.walls.is_clear(start, end, STANDING_CLEARANCE_M / 2)
-    pieces = multiline(straight_lines(start[:, is_open], end[:, is_open]))
+    pieces = np.full(len(lines), shapely.MultiLineString())
+    if is_open.any():
+        shapely.multilinestrings(straight_lines(start, end)[is_open], indices=line[part[is_open]], out=pieces)
+    pieces = shapely.line_merge(pieces)
     # A slanting line ends in a stub along the wall, at which a whole crowd would aim.
     straight = shapely.simplify(pieces, STANDING_CLEARANCE_M, preserve_topology=False)
-    start, end, _ = segments(single_parts(straight, LINE)[0])
-    if straight.length > 0.9 * pieces.length and walkable.walls.is_clear(start, end, EDGE_CLEARANCE_M).all():
-        return straight
-    return shapely.simplify(pieces, 0.01, preserve_topology=False)
+    parts, line = single_parts(straight, LINE)
+    start, end, part = segments(parts)
+    serves = shapely.length(straight) > 0.9 * shapely.length(pieces)
+    serves[line[part[~walkable.walls.is_clear(start, end, EDGE_CLEARANCE_M)]]] = False
+    return np.where(serves, straight, shapely.simplify(pieces, 0.01, preserve_topology=False))
 
 
 def mouth_m(outline: Shape) -> float:

@@ -60,6 +60,7 @@ class Walls:
 
     def _beside(self, start: Array, end: Array, most_m: float) -> tuple[Array, Array, Array]:
         """For each wall that runs beside a line: the line, and the least and most that the wall lies to its left."""
+        start, end = np.ascontiguousarray(start), np.ascontiguousarray(end)
         span = end - start
         length_m = norm(span)
         span[0] += length_m == 0

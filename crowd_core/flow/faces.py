@@ -14,13 +14,14 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import Delaunay, cKDTree
 
-from ..arrays import Array, cross, dot, following_in, norm, run_starts
+from ..arrays import Array, cross, dot, following_in, gathered, norm, run_starts
 from ..city.walls import Walls
-from ..shapes import points, straight_lines
+from ..shapes import in_bulk, points, straight_lines
 
 ON_WALL_M = 0.01
 NUDGE_M = np.array([[1.3e-6], [0.7e-6]])  # so that in a regular scene no point lies exactly on a chord
 LEAST_ANGLE = 1e-4  # between a chord and a wall
+QHULL_OPTIONS = "Qbb Qc Qz Q12 Q5"  # scipy's own, and no survey of the rounding errors at the end
 
 
 @dataclass(frozen=True)
@@ -36,23 +37,23 @@ class Faces:
 def cut_into_faces(walls: Walls, spots: Array, slack_m: Array) -> Faces:
     """Each of the `spots` that lies on a wall becomes a corner, unless there is one within its slack."""
     xy, following = _corners(walls, spots, slack_m)
-    xy += NUDGE_M
+    xy = np.ascontiguousarray(xy + NUDGE_M)
     chords, angles = _chords(xy, following)
     origin, onward = _half_edges(following, chords, angles)
     count = len(origin)
     face = connected_components(csr_matrix((np.ones(count), (np.arange(count), onward)), (count, count)))[1]
     order = _round_each_face(face, onward)
-    outlines = shapely.linearrings(xy[:, origin[order]].T, indices=face[order])
+    outlines = in_bulk(shapely.linearrings, xy[:, origin[order]].T, indices=face[order])
     # A face lies on the right of its edges. The outline of an island that no chord reaches runs the other way.
     area_m2 = np.bincount(face, cross(xy[:, origin[onward]], xy[:, origin])) / 2
-    shapes = np.where(area_m2 > 0, shapely.polygons(outlines), np.array(None))
+    shapes = np.where(area_m2 > 0, in_bulk(shapely.polygons, outlines), np.array(None))
     sides = face[len(following) :].reshape(2, -1)
     return Faces(xy[:, chords[0]], xy[:, chords[1]], sides, shapes, area_m2.clip(0), np.bincount(face) == 3)
 
 
 def _corners(walls: Walls, spots: Array, slack_m: Array) -> tuple[Array, Array]:
     """The corners in their order round the walls, and the one that follows each."""
-    is_new = cKDTree(walls.start.T, balanced_tree=False).query(spots.T)[0] > slack_m
+    is_new = cKDTree(walls.start.T, balanced_tree=False, compact_nodes=False).query(spots.T)[0] > slack_m
     spots, slack_m = spots[:, is_new], slack_m[is_new]
     spot, wall = walls.tree.query_nearest(points(spots), ON_WALL_M, all_matches=False)
     span = walls.end - walls.start
@@ -76,7 +77,8 @@ def _corners(walls: Walls, spots: Array, slack_m: Array) -> tuple[Array, Array]:
 def _chords(xy: Array, following: Array) -> tuple[Array, Array]:
     """The corners (2, n) of each chord, and at each of them its angle from the wall that comes in there."""
     count, corner = len(following), np.arange(len(following))
-    first, others = Delaunay((xy - xy.mean(axis=1, keepdims=True)).T).vertex_neighbor_vertices
+    centred = xy - xy.mean(axis=1, keepdims=True)
+    first, others = Delaunay(centred.T, qhull_options=QHULL_OPTIONS).vertex_neighbor_vertices
     pairs = np.stack([np.repeat(corner, np.diff(first)), others])
     is_found = np.zeros(count, bool)
     is_found[pairs[0, following[pairs[0]] == pairs[1]]] = True
@@ -86,8 +88,8 @@ def _chords(xy: Array, following: Array) -> tuple[Array, Array]:
     back[:, following] = xy - xy[:, following]
 
     def turn(here: Array, there: Array) -> Array:
-        span = xy[:, there] - xy[:, here]
-        return np.asarray(np.arctan2(cross(back[:, here], span), dot(back[:, here], span)) % (2 * np.pi))
+        span, wall = gathered(xy, there) - gathered(xy, here), gathered(back, here)
+        return np.asarray(np.arctan2(cross(wall, span), dot(wall, span)) % (2 * np.pi))
 
     angles = turn(pairs, pairs[::-1])
     is_inside = ((angles > LEAST_ANGLE) & (angles < turn(corner, following)[pairs] - LEAST_ANGLE)).all(axis=0)

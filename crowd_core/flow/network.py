@@ -21,7 +21,7 @@ from ..events.closures import Closures
 from ..feedback import SILENT, Feedback
 from ..routes.gaps import Gaps
 from ..routes.graph import Graph
-from ..shapes import coordinates, multipolygon, points, union_by
+from ..shapes import coordinates, in_bulk, multipolygon, points, union_by
 from .faces import ON_WALL_M, Faces, cut_into_faces
 from .places import join_faces
 
@@ -108,7 +108,7 @@ def build_network(graph: Graph, closures: Closures, gaps: Gaps, feedback: Feedba
 
     area_m2 = np.bincount(face_place, faces.area_m2)
     is_ground = faces.area_m2 > 0
-    moments = coordinates(shapely.centroid(faces.shapes[is_ground])) * faces.area_m2[is_ground]
+    moments = coordinates(in_bulk(shapely.centroid, faces.shapes[is_ground])) * faces.area_m2[is_ground]
     xy = np.stack([np.bincount(face_place[is_ground], moment, len(area_m2)) for moment in moments])
     landing_xy, landing_sides = _changes_of_level(graph, faces, face_place)
     return Network(
@@ -153,7 +153,7 @@ def _climbs(walkable: Walkable, start: Array, end: Array) -> Array:
     middle, forward = (start + end) / 2, left_of(unit(end - start))
     climb = np.zeros((2, start.shape[1]), int)
     for shift_m in (-2 * STEPS_SLACK_M, 2 * STEPS_SLACK_M):
-        there = np.array([walkable.steps.climb(middle + shift_m * forward, way * forward) for way in (1, -1)])
+        there = walkable.steps.climb(middle + shift_m * forward, np.stack([forward, -forward], axis=1))
         climb = np.where(there != 0, there, climb)
     return climb
 

@@ -52,7 +52,7 @@ def _join_widest_first(
     `corners` are each part's west and south, and its east and north negated.
     """
     head = list(range(len(areas_m2)))
-    breadth_m, area_m2, box = breadths_m.tolist(), areas_m2.tolist(), corners.tolist()
+    breadth_m, area_m2, box = breadths_m.tolist(), areas_m2.tolist(), list(zip(*corners.T.tolist()))
 
     def head_of(part: int) -> int:
         while head[part] != part:
@@ -63,14 +63,16 @@ def _join_widest_first(
     is_opening = []
     for right, left, chord_m in zip(*sides.tolist(), width_m.tolist()):
         one, other = head_of(right), head_of(left)
-        narrower_m, wider_m = sorted((breadth_m[one], breadth_m[other]))
-        west, south, east, north = both = list(map(min, box[one], box[other]))
+        is_neck = chord_m < NECK_SHARE * breadth_m[one] and chord_m < NECK_SHARE * breadth_m[other]
+        if is_neck or one == other:
+            is_opening.append(is_neck)
+            continue
+        wider_m = max(breadth_m[one], breadth_m[other])
+        west, south, east, north = both = tuple(map(min, box[one], box[other]))
         is_long = -min(west + east, south + north) > LONGEST_PLACE_M
         is_scrap = min(area_m2[one], area_m2[other]) < LEAST_PLACE_M2
-        is_neck = chord_m < NECK_SHARE * narrower_m
-        stays = is_neck or (one != other and not is_scrap and (is_long or chord_m < MOUTH_SHARE * wider_m))
-        is_opening.append(stays)
-        if not stays and one != other:
+        is_opening.append(not is_scrap and (is_long or chord_m < MOUTH_SHARE * wider_m))
+        if not is_opening[-1]:
             head[other] = one
             breadth_m[one], box[one] = wider_m, both
             area_m2[one] += area_m2[other]

@@ -13,20 +13,22 @@ import numpy as np
 import shapely
 from scipy.sparse import csr_matrix, vstack
 
-from ..arrays import Array, ranks_within, run_starts
+from ..arrays import Array, ranks_within, run_starts, slices
 from ..city.thresholds import LARGEST_CAPACITY
 from ..city.walkable import Walkable
 from ..features import Features
 from ..feedback import WARNINGS_ONLY, Feedback
+from ..region import Sieve
 from ..run.result import EVACUATED, INSIDE, Ending, Result
 from ..run.settings import Settings
-from ..shapes import coordinates, rings
+from ..shapes import coordinates, in_bulk, points, rings
 from .place_words import place_in_words
 from .traffic import Traffic, soonest_s
 
 BOUNDARY_LAYER_M = 0.15
 STEPS_SHARE = 1.01 / 1.3  # SFPE handbook: risers of 178 mm and treads of 279 mm, against a corridor
 LONGEST_ISLAND_M = 60.0  # round an obstacle
+PLACES_AT_ONCE = 1_024  # so that the work stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,9 @@ class _Queues:
 
     @classmethod
     def of(cls, traffic: Traffic, through: csr_matrix, capacity_per_s: Array) -> _Queues:
-        return cls(traffic.times_s, np.abs(through.toarray()[:, ::-1].cumsum(axis=1)[:, ::-1]), capacity_per_s)
+        counts = through.toarray()[:, ::-1]
+        counts = counts.cumsum(axis=1, out=counts)[:, ::-1]
+        return cls(traffic.times_s, np.abs(counts, out=counts), capacity_per_s)
 
     def clear_in_batches_s(self, places: Array, batch: Array, every_s: Array) -> Array:
         """The first train that they can catch, the full ones after it, and the boarding of the last."""
@@ -130,8 +134,11 @@ class _Queues:
 
     def clear_s(self, places: Array) -> Array:
         """For each column of places that share their people."""
-        counts, capacity_per_s = self.counts[places].sum(axis=0), self.capacity_per_s[places].sum(axis=0)
-        return np.asarray(((self.times_s + (counts - 1) / capacity_per_s[:, None]) * (counts > 0)).max(axis=1))
+        time_s, capacity_per_s = np.empty(places.shape[1]), self.capacity_per_s[places].sum(axis=0)
+        for some in slices(len(time_s), PLACES_AT_ONCE):
+            counts = self.counts[places[:, some]].sum(axis=0)
+            time_s[some] = ((self.times_s + (counts - 1) / capacity_per_s[some, None]) * (counts > 0)).max(axis=1)
+        return time_s
 
 
 def _shared_round_islands(
@@ -140,8 +147,10 @@ def _shared_round_islands(
     """The gaps' times. At design flow too, those who pass a small obstacle share out between its two sides."""
     outlines = rings(walkable.area)
     islands = shapely.STRtree(outlines[shapely.length(outlines) < LONGEST_ISLAND_M])
-    ends = np.append(shapely.get_point(gaps, 0), shapely.get_point(gaps, 1))
-    end, island = islands.query(ends, "dwithin", 0.01)
+    xy = coordinates(gaps).reshape(2, -1, 2).transpose(0, 2, 1).reshape(2, -1)  # all starts, and then all ends
+    near = np.flatnonzero(Sieve(coordinates(shapely.segmentize(islands.geometries, 1))).may_hold(xy))
+    end, island = islands.query(points(xy[:, near]), "dwithin", 0.01)
+    end = near[end]
     gap = end % max(len(gaps), 1)
     side = 2 * island + ((end < len(gaps)) == (np.asarray(through.sum(axis=1)).ravel()[gap] > 0))
     order = np.lexsort((-time_s[gap], side))
@@ -183,6 +192,6 @@ def _has_way(result: Result) -> Array:
 
 
 def design_flow_per_s(walkable: Walkable, settings: Settings, lines: Array, width_m: Array) -> Array:
-    middles = coordinates(shapely.centroid(lines))
+    middles = coordinates(in_bulk(shapely.centroid, lines))
     share = np.where(walkable.steps.climb(middles, middles) != 0, STEPS_SHARE, 1)
     return share * settings.design_flow_per_m_s * (width_m - 2 * BOUNDARY_LAYER_M)

@@ -136,7 +136,8 @@ def _warn_of_overfull(sources: Features, rooms: Array, counts: Array, standing: 
 def _scatter(room: Shape, count: int, rng: np.random.Generator, feedback: Feedback) -> tuple[Array, int]:
     """Uniformly random places, and how many of them are a body apart. The rest enter the run in turn."""
     cell_m = max(8 * room.area / room.length, np.sqrt(room.area / 4000) / 4, 0.05)
-    region, cells = Region(room), covering_cells(room, cell_m)
+    region = Region.for_cells(room, cell_m)
+    cells = region.cells(cell_m)
     hit_rate = room.area / (cells.shape[1] * cell_m**2)
 
     def darts(wanted: int) -> Array:

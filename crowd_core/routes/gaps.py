@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from ..arrays import Array, cross, from_segment, norm, ragged_range, slices
+from ..arrays import Array, cross, from_segment, gathered, norm, ragged_range, slices
 from ..city.transects import Transects
 from ..city.walkable import Walkable
 from ..city.walls import Walls
@@ -45,14 +45,15 @@ def _from_corners(walkable: Walkable, all_corners: Array, walls: Walls, feedback
         feedback.progress(some.start / all_corners.shape[1])
         corners = all_corners[:, some]
         corner, wall = walls.tree.query(straight_lines(corners - WIDEST_GAP_M, corners + WIDEST_GAP_M))
-        here = corners[:, corner]
-        along = walls.end[:, wall] - walls.start[:, wall]
-        span = -from_segment(here - walls.start[:, wall], along)
+        here, origin = gathered(corners, corner), gathered(walls.start, wall)
+        along = gathered(walls.end, wall) - origin
+        span = -from_segment(here - origin, along)
+        width_m = norm(span)
         # Walls run with the walkable side on their right. A gap meets one more or less head-on.
-        is_head_on = cross(along, span) > HEAD_ON_SINE * norm(along) * norm(span)
-        rows = np.flatnonzero(is_head_on & (norm(span) > NARROWEST_GAP_M))
-        rows = rows[walkable.in_room((here + span / 2)[:, rows])]
-        rows = rows[np.lexsort((norm(span[:, rows]), corner[rows]))]
+        is_head_on = cross(along, span) > HEAD_ON_SINE * norm(along) * width_m
+        rows = np.flatnonzero(is_head_on & (width_m > NARROWEST_GAP_M))
+        rows = rows[walkable.in_room(gathered(here, rows) + gathered(span, rows) / 2)]
+        rows = rows[np.argsort(corner[rows] + 1j * width_m[rows], kind="stable")]
         rows = rows[ragged_range(np.bincount(corner[rows]))[1] < GAPS_PER_CORNER]
-        found.append(np.stack([here[:, rows], (here + span)[:, rows]]))
+        found.append(np.stack([gathered(here, rows), gathered(here, rows) + gathered(span, rows)]))
     return np.concatenate(found, axis=-1)

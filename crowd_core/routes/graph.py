@@ -14,6 +14,7 @@ from ..body import EDGE_CLEARANCE_M
 from ..events.barriers import Sight
 from ..feedback import SILENT, Feedback
 from ..raster import Raster
+from ..region import Sieve
 from .slopes import Slopes, speed_share
 from .stairs import Stairs
 from .topology import EDGE_RADIUS_M, Topology
@@ -50,9 +51,10 @@ class Graph:
     ) -> None:
         self.walkable = walkable = topology.walkable
         self.stairs = stairs
-        self.reach_m = max(EDGE_RADIUS_M, topology.length_m.max(initial=0))  # every walkable place has a vertex so near
+        length_m = topology.length_m
+        self.reach_m = max(EDGE_RADIUS_M, length_m.max(initial=0))  # every walkable place has a vertex so near
         self.xy = np.hstack([target_xy, topology.xy])
-        pairs, length_m = _joined_to_targets(topology, target_xy, self.reach_m)
+        pairs, length_m = _joined_to_targets(topology, length_m, target_xy, self.reach_m)
         self.slopes = None if terrain is None else Slopes(walkable, self.xy, pairs, terrain, feedback)
         self.near_steps = walkable.steps.are_within(self.xy, self.reach_m + NEAR_STEPS_M)
 
@@ -131,17 +133,19 @@ class Graph:
             share = share / self.walkable.cover.slowness(self.xy, pairs)
         effort_m = length_m / share
         steps = self.walkable.steps
-        rows = np.flatnonzero(self.near_steps[pairs].all(axis=0) & (length_m > 1e-3))
+        rows = np.flatnonzero(self.near_steps[pairs[0]] & self.near_steps[pairs[1]] & (length_m > 1e-3))
         rows = rows[steps.meet(self.xy[:, pairs[0, rows]], self.xy[:, pairs[1, rows]])]
         start, end = self.xy[:, pairs[0, rows]], self.xy[:, pairs[1, rows]]
         effort_m[:, rows] = self.stairs.efforts_m(steps, start, end, share[:, rows])
         return np.asarray(effort_m)
 
 
-def _joined_to_targets(topology: Topology, target_xy: Array, reach_m: float) -> tuple[Array, Array]:
+def _joined_to_targets(topology: Topology, length_m: Array, target_xy: Array, reach_m: float) -> tuple[Array, Array]:
     """The pairs of vertices (2, n) that one can walk between, with the targets numbered first; and their lengths."""
-    near = cKDTree(target_xy.T).sparse_distance_matrix(cKDTree(topology.xy.T), reach_m, output_type="ndarray")
+    rows = np.flatnonzero(Sieve(target_xy / reach_m).may_hold(topology.xy / reach_m))
+    near = cKDTree(target_xy.T).sparse_distance_matrix(cKDTree(topology.xy[:, rows].T), reach_m, output_type="ndarray")
+    near["j"] = rows[near["j"]]
     near = near[topology.walkable.walls.is_clear(target_xy[:, near["i"]], topology.xy[:, near["j"]], EDGE_CLEARANCE_M)]
     target_count = target_xy.shape[1]
     pairs = np.hstack([topology.edges + target_count, [near["i"], near["j"] + target_count]])
-    return pairs, np.append(topology.length_m, near["v"])
+    return pairs, np.append(length_m, near["v"])

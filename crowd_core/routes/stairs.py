@@ -25,7 +25,11 @@ class Stairs(Constants):
     )  # fmt: skip
 
     def speed_share(self, steps: Steps, atlas_xy: Array, direction: Array) -> Array:
-        return np.array([1, self.up, self.down], np.float32)[steps.climb(atlas_xy, direction)]
+        return self._shares[steps.climb(atlas_xy, direction)]
+
+    @property
+    def _shares(self) -> Array:
+        return np.array([1, self.up, self.down], np.float32)
 
     def efforts_m(self, steps: Steps, start: Array, end: Array, off_steps: Array) -> Array:
         """The length on the flat that takes as long as each line, forwards and backwards (2, n).
@@ -36,7 +40,6 @@ class Stairs(Constants):
         counts = np.ceil(length_m / SAMPLE_M).astype(int)
         line, rank = ragged_range(counts)
         xy = start[:, line] + span[:, line] * ((rank + 0.5) / counts[line])
-        is_on_steps = steps.climb(xy, xy) != 0
-        shares = np.array([self.speed_share(steps, xy, way * span[:, line]) for way in (1, -1)])
-        slowness = 1 / np.where(is_on_steps, shares, off_steps[:, line])
+        climb = steps.climb(xy, np.stack([span[:, line], -span[:, line]], axis=1))
+        slowness = 1 / np.where(climb != 0, self._shares[climb], off_steps[:, line])
         return np.array([np.bincount(line, each, len(counts)) * length_m / np.maximum(counts, 1) for each in slowness])

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 import shapely
+from scipy.sparse import csr_matrix
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, norm, rotated, slices
+from ..arrays import Array, gathered, norm, rotated, slices
 from ..body import EDGE_CLEARANCE_M, SIGHT_CLEARANCE_M, STANDING_CLEARANCE_M
 from ..city import tags
 from ..city.walkable import Walkable
 from ..errors import InputError
 from ..features import Features
 from ..feedback import WARNINGS_ONLY, Feedback
-from ..region import covering_cells
+from ..region import whole_points_within
 from ..shapes import LINE, coordinates, points, rings, segments, straight_lines, usable
 
 EDGE_RADIUS_M = 7.0  # r, the longest edge
@@ -44,7 +45,7 @@ class Topology:
     @property
     def length_m(self) -> Array:
         local_xy = self.walkable.local_xy(self.xy)
-        return norm(local_xy[:, self.edges[1]] - local_xy[:, self.edges[0]])
+        return norm(gathered(local_xy, self.edges[1]) - gathered(local_xy, self.edges[0]))
 
     @property
     def level(self) -> Array:
@@ -103,12 +104,12 @@ def build_topology(
     xy = _distinct(xy)[0]
     feedback.progress(0.3)
 
-    tree = cKDTree(xy.T)
+    tree = cKDTree(xy.T, balanced_tree=False)
     sample = xy.T[:: max(1, xy.shape[1] // 1000)]
     if tree.query_ball_point(sample, radius_m, return_length=True).mean() * xy.shape[1] / 2 > MOST_EDGES:
         raise InputError(f"The topology would have over {MOST_EDGES:,} edges. Lower the radius, or simplify the scene.")
     pairs = tree.query_pairs(np.nextafter(radius_m, 0), output_type="ndarray").T
-    pairs = pairs[:, _in_sight(walkable, xy[:, pairs[0]], xy[:, pairs[1]], EDGE_CLEARANCE_M, feedback.stage(0.3, 0.9))]
+    pairs = pairs.compress(_in_sight(walkable, xy, pairs, EDGE_CLEARANCE_M, feedback.stage(0.3, 0.9)), axis=1)
     changes = np.stack([tree.query(side.T)[1] for side in (here, there)])
     return _ordered(walkable, xy, np.hstack([pairs, changes]))
 
@@ -136,8 +137,9 @@ def read_topology(walkable: Walkable, edges: Features, feedback: Feedback = WARN
     refuse(~walkable.in_area(xy)[pairs].all(axis=0), "leaves the walkable area")
     changes = levels[0] != levels[1]
     refuse(changes & (landing_at(walkable, xy[:, pairs[0]], xy[:, pairs[1]]) < 0), "changes level off a landing")
-    start, end = xy[:, pairs[0]], xy[:, np.where(changes, pairs[0], pairs[1])]
-    refuse(~_in_sight(walkable, start, end, SIGHT_CLEARANCE_M, feedback), "runs into a wall")
+    refuse(
+        ~_in_sight(walkable, xy, np.where(changes, pairs[0], pairs), SIGHT_CLEARANCE_M, feedback), "runs into a wall"
+    )
     return _ordered(walkable, xy, pairs)
 
 
@@ -151,11 +153,12 @@ def landing_at(walkable: Walkable, here: Array, there: Array) -> Array:
     return found
 
 
-def _in_sight(walkable: Walkable, start: Array, end: Array, clearance_m: float, feedback: Feedback) -> Array:
-    is_clear = np.empty(start.shape[1], bool)
+def _in_sight(walkable: Walkable, xy: Array, pairs: Array, clearance_m: float, feedback: Feedback) -> Array:
+    is_clear = np.empty(pairs.shape[1], bool)
     for some in slices(len(is_clear), EDGES_AT_ONCE):
         feedback.progress(some.start / len(is_clear))
-        is_clear[some] = walkable.walls.is_clear(start[:, some], end[:, some], clearance_m)
+        start, end = (gathered(xy, ends) for ends in pairs[:, some])
+        is_clear[some] = walkable.walls.is_clear(start, end, clearance_m)
     return is_clear
 
 
@@ -192,17 +195,14 @@ def _lattice_vertices(walkable: Walkable, others: Array, radius_m: float) -> Arr
     The lattice lies along the longest wall and evenly about the centre. It sways which side of a door people make
     for, and that must not hang on which way is north.
     """
-    spacing_m, per_side = LATTICE_SPACING * radius_m, 8
+    spacing_m = LATTICE_SPACING * radius_m
     start, end, _ = segments(rings(walkable.roomy))
     along = (end - start)[:, norm(end - start).argmax()]
     turn, centre = np.radians(np.degrees(np.arctan2(*along[::-1])).round(4) % 90), coordinates(walkable.roomy.centroid)
-    upright = shapely.transform(walkable.roomy, lambda xy: rotated(xy.T - centre, np.cos(turn), -np.sin(turn)).T)
-    cells = covering_cells(upright, per_side * spacing_m)
-    cells += (spacing_m / 2 - cells[:, :1]) % spacing_m
-    within_cell: Array = np.indices((per_side, per_side)).reshape(2, 1, -1) * spacing_m
-    xy = centre + rotated((cells[:, :, None] + within_cell).reshape(2, -1), np.cos(turn), np.sin(turn))
-    xy = xy[:, walkable.in_room(xy)]
-    return xy[:, np.isinf(cKDTree(others.T).query(xy.T, distance_upper_bound=0.7 * spacing_m)[0])]
+    upright = (rotated(ends - centre, np.cos(turn), -np.sin(turn)) / spacing_m - 0.5 for ends in (start, end))
+    xy = centre + rotated((whole_points_within(*upright) + 0.5) * spacing_m, np.cos(turn), np.sin(turn))
+    tree = cKDTree(others.T, balanced_tree=False, compact_nodes=False)
+    return xy.compress(np.isinf(tree.query(xy.T, distance_upper_bound=0.7 * spacing_m)[0]), axis=1)
 
 
 def _landing_vertices(walkable: Walkable, spacing_m: float) -> tuple[Array, Array]:
@@ -227,7 +227,9 @@ def _distinct(xy: Array) -> tuple[Array, Array]:
 
 def _ordered(walkable: Walkable, xy: Array, pairs: Array) -> Topology:
     """One form for one graph, so that a topology that was saved and read gives the same run."""
-    pairs = pairs[:, pairs[0] != pairs[1]]
-    is_used = np.bincount(pairs.ravel(), minlength=xy.shape[1]) > 0
-    low, high = (np.cumsum(is_used) - 1)[np.sort(pairs, axis=0)]
-    return Topology(walkable, xy[:, is_used], np.stack(np.divmod(np.unique(low * len(is_used) + high), len(is_used))))
+    low, high = np.minimum(*pairs), np.maximum(*pairs)
+    low, high = low[low != high], high[low != high]
+    is_used = np.zeros(xy.shape[1], bool)
+    is_used[low] = is_used[high] = True
+    links = csr_matrix((np.ones(len(low), bool), (low, high)), (len(is_used),) * 2).tocoo()  # sorted, and each once
+    return Topology(walkable, xy.compress(is_used, axis=1), (np.cumsum(is_used) - 1).take([links.row, links.col]))
