@@ -163,6 +163,30 @@ def on_paths(onward: Array, starts: Array) -> Array:
     return is_on[:count]
 
 
+def onward_within(onward: Array, rows: Array) -> Array:
+    """The forest of some vertices of a tree, numbered afresh. One whose next is not among them becomes a root."""
+    new_row, own = np.full(len(onward), -1, np.int32), np.arange(len(rows))
+    new_row[rows] = own
+    following = new_row[onward[rows]]
+    return np.where(following < 0, own, following)
+
+
+def with_labels_of(label: Array, rows: Array) -> Array:
+    """All the rows that have the label of one of these. Labels are small whole numbers, from -1 up."""
+    if not len(rows):
+        return rows
+    is_wanted = np.zeros(label.max() + 2, bool)
+    is_wanted[label[rows]] = True
+    return where_true(is_wanted[label])
+
+
+def behind(onward: Array, marked: Array, label: Array) -> Array:
+    """The vertices of a forest whose paths pass any of the marked ones. All of one tree have the same `label`."""
+    rows, is_marked = with_labels_of(label, marked), np.zeros(len(onward), bool)
+    is_marked[marked] = True
+    return np.asarray(rows[along_paths(onward_within(onward, rows), is_marked[rows], np.logical_or)])
+
+
 def rows_by_key(keys: Array) -> dict[int, Array]:
     """The rows that hold each distinct whole number, in rising order."""
     order = np.argsort(keys, kind="stable")

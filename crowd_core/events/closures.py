@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -39,8 +40,23 @@ MOST_TIMES = 1_000
 SLIVER_M = 0.5  # anyone who stepped off a closure into less than this would be wedged there
 PAVEMENT_M = 2.0
 OVERLAP_M = 0.01
+STRIP_REACH = 9  # times the width of a strip: no ground further from a closure bears on it
 SURROUNDINGS_M = 2.0
 VERTEX_SPACING_M = 2.0
+
+
+class _Surroundings:
+    """The pieces of an area that lie near some shapes. An overlay with those costs nothing for the rest of the town."""
+
+    def __init__(self, area: Shape, shapes: Array, reach_m: float) -> None:
+        near = area & polygon_union(grown(shapes, reach_m))
+        self._pieces = shapely.STRtree(single_parts(near, POLYGON)[0])
+
+    def near(self, shape: Shape) -> Shape:
+        return shapely.MultiPolygon(list(self._pieces.geometries[np.sort(self._pieces.query(shape))]))
+
+    def within(self, shape: Shape) -> Shape:
+        return self.near(shape) & shape
 
 
 @dataclass(frozen=True)
@@ -63,13 +79,19 @@ class Closures:
         )
 
     def barrier(self, is_closed: Array) -> Barrier:
-        ground = _with_strips(self.walkable, polygon_union(self.shapes[is_closed]), SLIVER_M)
-        return Barrier(self.walkable, rings(ground), ground)
+        """`is_closed` may also be rows."""
+        ground = _with_strips(self._surroundings, polygon_union(self.shapes[is_closed]), SLIVER_M)
+        return Barrier.along(self.walkable, rings(ground), ground)
+
+    @cached_property
+    def _surroundings(self) -> _Surroundings:
+        return _Surroundings(self.walkable.area, self.shapes, STRIP_REACH * SLIVER_M)
 
     def places_alongside(self) -> Array:
         """Points (2, n) for paths to go round them, and for people to wait at."""
         outlines = rings(grown(self.shapes, STANDING_CLEARANCE_M, join_style="mitre", mitre_limit=1.42))
-        xy = coordinates(shapely.segmentize(shapely.intersection(outlines, self.walkable.roomy), VERTEX_SPACING_M))
+        roomy = _Surroundings(self.walkable.roomy, outlines, SURROUNDINGS_M)
+        xy = coordinates(shapely.segmentize(list(map(roomy.within, outlines)), VERTEX_SPACING_M))
         return np.unique(xy.round(3), axis=1)
 
 
@@ -103,9 +125,11 @@ def place_closures(walkable: Walkable, layer: Features | None, feedback: Feedbac
             "from wall to wall. "
             f"The first: {drawn.label(leaky[0], 'Closure')}. To close a street, draw right across it."
         )
-    for row in np.flatnonzero(is_road[rows]):
+    roads = np.flatnonzero(is_road[rows])
+    surroundings = _Surroundings(walkable.area, shapes[roads], STRIP_REACH * PAVEMENT_M)
+    for row in roads:
         feedback.unmeasured().progress(0)
-        shapes[row] = _with_strips(walkable, shapes[row], PAVEMENT_M)
+        shapes[row] = _with_strips(surroundings, shapes[row], PAVEMENT_M)
     return Closures(walkable, shapes, from_s[rows], to_s[rows])
 
 
@@ -134,13 +158,13 @@ def _as_polygons(walkable: Walkable, drawn: Features) -> tuple[Array, Array, Arr
     return shapes, level, np.isin(np.arange(len(shapes)), fences), is_road
 
 
-def _with_strips(walkable: Walkable, closed: Shape, narrower_m: float) -> Shape:
+def _with_strips(surroundings: _Surroundings, closed: Shape, narrower_m: float) -> Shape:
     """Closed ground in the atlas, with the narrow strips that it leaves beside it."""
 
     def widened(shape: Shape, by_m: float) -> Shape:
         return grown(np.full(1, shape), by_m, join_style="mitre", mitre_limit=2)[0]
 
-    free = multipolygon(multipolygon(walkable.area & widened(closed, 3 * narrower_m)) - closed)
+    free = multipolygon(multipolygon(surroundings.within(widened(closed, 3 * narrower_m))) - closed)
     roomy = widened(widened(free, -narrower_m / 2), narrower_m / 2 + OVERLAP_M)
     strips = single_parts(multipolygon(free - roomy) & widened(closed, narrower_m), POLYGON)[0]
     shapely.prepare(closed)
@@ -150,10 +174,13 @@ def _with_strips(walkable: Walkable, closed: Shape, narrower_m: float) -> Shape:
 
 def divide(walkable: Walkable, shapes: Array, is_wanted: Array, feedback: Feedback) -> Array:
     """Which of the wanted closures part the ground next to them, with the help of the others."""
-    closed, divides = polygon_union(shapes), np.zeros(len(shapes), bool)
+    divides = np.zeros(len(shapes), bool)
+    ground, closed = (
+        _Surroundings(area, shapes[is_wanted], 2 * SURROUNDINGS_M) for area in (walkable.area, polygon_union(shapes))
+    )
     for row in np.flatnonzero(is_wanted):
         feedback.unmeasured().progress(0)
-        around = shapely.intersection(walkable.area, shapes[row].buffer(SURROUNDINGS_M))
-        before, after = (single_parts(standing_room(part), POLYGON)[0] for part in (around, around.difference(closed)))
+        around = ground.within(shapes[row].buffer(SURROUNDINGS_M))
+        before, after = (single_parts(standing_room(it), POLYGON)[0] for it in (around, around - closed.near(around)))
         divides[row] = len(after) > len(before)
     return divides

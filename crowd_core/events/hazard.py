@@ -56,7 +56,7 @@ class Hazard:
     def front(self, t_s: float) -> Barrier:
         start, end, from_s, until_s = self._sides
         rows = np.flatnonzero((from_s <= t_s) & (t_s < until_s))
-        return Barrier(self._walkable, straight_lines(start[:, rows], end[:, rows]))
+        return Barrier.along(self._walkable, straight_lines(start[:, rows], end[:, rows]))
 
     @cached_property
     def moves_s(self) -> Array:

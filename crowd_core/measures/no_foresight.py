@@ -72,9 +72,8 @@ def walk_without_foresight(
     start_s, speed_mps = np.broadcast_arrays(start_s, speed_mps)
     delay_s = float(start_s.min())
     changes, times_s = _Changes(site), _change_times_s(site, delay_s)
-    known = changes.at(0.0)
-    field = _field(site, known)
-    conditions = changes.at(delay_s) if delay_s else known
+    field = _field(site, changes.at(0.0))
+    conditions = changes.at(delay_s)
     row = field.best_rows(xy, conditions.sight, feedback=feedback.stage(0, 0.1))
     walkers = _Walkers(site, field, row, xy, start_s, speed_mps, news_range_m)
     for number, (t_s, until_s) in enumerate(zip(times_s, [*times_s[1:], np.inf])):
@@ -82,8 +81,7 @@ def walk_without_foresight(
         if not len(walkers.walking):
             break
         conditions = changes.at(t_s) if number else conditions
-        walkers.walk(_Spell(site, known, conditions, t_s, until_s))
-        known = conditions
+        walkers.walk(_Spell(site, conditions, t_s, until_s))
     return Fates(*(np.reshape(column, start_s.shape) for column in vars(walkers.fates).values()))
 
 
@@ -138,7 +136,6 @@ class _Spell:
     """A time in which nothing changes."""
 
     site: Site
-    before: Conditions
     conditions: Conditions
     from_s: float
     until_s: float
@@ -167,9 +164,9 @@ class _Walkers:
 
     def walk(self, spell: _Spell) -> None:
         self._forget_unused_paths()
-        paths, extra_s, before_s = self._paths, spell.conditions.extra_s, spell.before.extra_s
+        paths = self._paths
         # Where an edge has become cheaper, any path may have a better rival.
-        is_worse = (extra_s[paths.edge] > before_s[paths.edge]) | (extra_s < before_s).any()
+        is_worse = np.isin(paths.edge, spell.conditions.dearer) | bool(len(spell.conditions.cheaper))
         paths.is_outdated[:] |= along_paths(paths.onward, is_worse, np.logical_or)
         is_affected = paths.is_outdated | paths.awaits_opening
         who = self.walking[is_affected[self._node[self.walking]]]
@@ -238,7 +235,7 @@ class _Walkers:
 
         who, t_s, row, to_go_m = (column[~is_lost] for column in (who, t_s, row, to_go_m))
         is_needed = on_paths(spell.field.onward, row)
-        self._paths = side_by_side([paths, _Paths.of(spell.field.part(is_needed), len(paths.onward))])
+        self._paths = side_by_side([paths, _Paths.of(spell.field.part(np.flatnonzero(is_needed)), len(paths.onward))])
         self._node[who] = len(paths.onward) + (np.cumsum(is_needed) - 1)[row]
         self._due_s[who] = t_s + (to_go_m + self._paths.remaining_m[self._node[who]]) / self._speed_mps[who]
         return np.delete(everyone, rows[is_lost])

@@ -97,12 +97,16 @@ class Crowd:
     @property
     def unqueued_s(self) -> Array:
         """When each would step onto the scene, with no group to wait for and no queue at their door."""
-        return np.asarray(np.maximum(self.delay_s, self.appear_s) + self.approach_s)
+        return _unqueued_s(self.delay_s, self.appear_s, self.approach_s)
 
     @property
     def is_outdoors(self) -> Array:
         """Who starts on the scene itself, and so waits there."""
         return np.asarray(self.is_placed & (self.doors.of_person < 0) & (self.approach_s == 0))
+
+
+def _unqueued_s(delay_s: Array, appear_s: Array, approach_s: Array) -> Array:
+    return np.asarray(np.maximum(delay_s, appear_s) + approach_s)
 
 
 def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Population, seed: int) -> Crowd:
@@ -134,8 +138,8 @@ def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Po
     delay_s = delays.delay_s
     stays |= delays.never_goes
     appear_s = np.nan_to_num(people.numbers("appear_s", 0, LATEST_DEPARTURE_S))
-    leaves_s = np.maximum(delay_s, appear_s)
     approach_s = np.where(is_placed & ~is_shut_in & (approach_m > ON_THE_SPOT_M), approach_m, 0) / speed_mps
+    together_s = highest_in_group(_unqueued_s(delay_s, appear_s, approach_s), group)
     return Crowd(
         people=people,
         is_placed=is_placed,
@@ -153,9 +157,7 @@ def draw_crowd(walkable: Walkable, layer: Features, exits: Exits, population: Po
         delay_s=delay_s,
         is_delay_drawn=delays.is_drawn,
         approach_s=approach_s,
-        ready_s=_in_turn(
-            highest_in_group(leaves_s + approach_s, group), np.where(stays, -1, door), 1 / doors.flow_per_s
-        ),
+        ready_s=_in_turn(together_s, np.where(stays, -1, door), 1 / doors.flow_per_s),
         doors=doors,
     )
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from ..arrays import Array, along_paths, slices, unit
+from ..arrays import Array, along_paths, onward_within, slices, unit
 from ..body import SIGHT_CLEARANCE_M
 from ..events.barriers import Sight
 from ..feedback import SILENT, Feedback
@@ -17,15 +15,19 @@ from .destinations import Destinations, DestinationSet
 from .graph import STANDARD_SPEED_MPS, Conditions, Graph
 
 CANDIDATE_COUNTS = (8, 64)  # of the nearest vertices; the second is for those who see none of the first
+MORE_CANDIDATES = 8  # times as many are looked at, where some of the nearest have no way
 OTHER_DESTINATION_S = 1e5
 PEOPLE_AT_ONCE = 32_768
 
 LineDelays = Callable[[Array, Array], Array]  # the seconds lost on straight lines, from their starts and ends
 
 
-@dataclass(frozen=True)
+@dataclass
 class CostField:
-    """A forest with a row for each vertex that has a way. Its roots are targets."""
+    """A forest whose roots are targets. A whole field has a row for every vertex of the graph, in their order.
+
+    A row with no way leads to itself, at an infinite cost, and has the destination -1.
+    """
 
     graph: Graph
     sight: Sight  # as it was at the time of the search
@@ -42,6 +44,10 @@ class CostField:
         return len(self.vertex)
 
     @property
+    def is_whole(self) -> bool:
+        return bool(len(self) == self.graph.index.n)
+
+    @property
     def is_root(self) -> Array:
         return np.asarray(self.onward == np.arange(len(self)))
 
@@ -49,11 +55,10 @@ class CostField:
         """By row: the length on the flat that takes as long as the rest of the walk, without waits or jams."""
         return along_paths(self.onward, STANDARD_SPEED_MPS * self.graph.walk_s[self.edge], np.add)
 
-    def part(self, is_kept: Array) -> CostField:
+    def part(self, rows: Array) -> CostField:
         """The field of some rows, which must include every row on their paths."""
-        rows = np.flatnonzero(is_kept)
         columns = {name: value.take(rows, -1) for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        columns["onward"] = (np.cumsum(is_kept) - 1)[columns["onward"]]
+        columns["onward"] = onward_within(self.onward, rows)
         return CostField(self.graph, self.sight, **columns)
 
     def best_rows(
@@ -87,15 +92,21 @@ class CostField:
         total_s[point, rank] += delays_s(xy[:, point], self.xy[:, row[point, rank]])
         return self._first_in_sight(xy, row, total_s, sight)
 
-    @cached_property
-    def _index(self) -> cKDTree:
-        return cKDTree(self.xy.T)
-
     def _candidates(self, xy: Array, count: int) -> tuple[Array, Array]:
-        """The nearest rows (point, rank), and the cost by way of each. That is infinite where there are too few."""
-        distance_m, row = self._index.query(xy.T, count, distance_upper_bound=self.graph.reach_m)
-        row = np.minimum(row, len(self) - 1)
-        return row, distance_m / STANDARD_SPEED_MPS + self.cost_s[row]
+        """The nearest rows (point, rank) that have a way, and the cost by each: infinite where there are too few."""
+
+        def nearest(xy: Array, count: int) -> tuple[Array, Array, Array]:
+            distance_m, vertex = self.graph.index.query(xy.T, count, distance_upper_bound=self.graph.reach_m)
+            row = np.minimum(vertex if self.is_whole else np.searchsorted(self.vertex, vertex), len(self) - 1)
+            cost_s = np.where(self.vertex[row] == vertex, self.cost_s[row], np.inf)
+            return row, distance_m / STANDARD_SPEED_MPS + cost_s, np.isfinite(distance_m[:, -1])
+
+        row, total_s, may_have_more = nearest(xy, count)
+        if len(points := np.flatnonzero(may_have_more & np.isinf(total_s).any(axis=1))):
+            more, more_s, _ = nearest(xy[:, points], MORE_CANDIDATES * count)
+            ranks = np.argsort(np.isinf(more_s), axis=1, kind="stable")[:, :count]
+            row[points], total_s[points] = np.take_along_axis(more, ranks, 1), np.take_along_axis(more_s, ranks, 1)
+        return row, total_s
 
     def _first_in_sight(self, xy: Array, row: Array, total_s: Array, sight: Sight) -> Array:
         best = np.full(len(row), -1)
@@ -103,6 +114,8 @@ class CostField:
         # The first choice is nearly always in sight; only the others pay for testing the rest.
         for ranks in (order[:, :1], order[:, 1:]):
             point, rank = np.nonzero((best < 0)[:, None] & np.isfinite(np.take_along_axis(total_s, ranks, 1)))
+            if not len(point):
+                break
             choice = row[point, ranks[point, rank]]
             in_sight = sight.is_clear(xy[:, point], self.xy[:, choice], SIGHT_CLEARANCE_M)
             found, first = np.unique(point[in_sight], return_index=True)
@@ -111,26 +124,32 @@ class CostField:
 
 
 def search_field(
-    graph: Graph, destinations: Destinations, wanted: DestinationSet, conditions: Conditions, among: Array | None = None
+    graph: Graph,
+    destinations: Destinations,
+    wanted: DestinationSet,
+    conditions: Conditions,
+    among: Array | None = None,
+    added: tuple[Array, Array] | None = None,
 ) -> CostField:
     """One search backwards from the wanted destinations serves everyone who is bound for them."""
-    vertex, cost_s, next_vertex, target = graph.search(destinations.targets(wanted), conditions.extra_s, among)
-    row_of = np.empty(graph.xy.shape[1], int)
-    row_of[vertex] = np.arange(len(vertex))
-    onward = row_of[next_vertex]
-    edge = graph.edges_between(vertex, next_vertex)
-    xy = graph.xy[:, vertex]
-    local_xy = graph.walkable.local_xy(xy)
-    legs = unit(local_xy[:, onward] - local_xy)
+    cost_s, onward, target = graph.search(destinations.targets(wanted), conditions.extra_s, among, added)
+    vertex = np.arange(len(onward)) if among is None else among
+    edge = np.where(target >= 0, graph.edges_between(vertex, vertex[onward]), graph.no_edge)
     return CostField(
         graph=graph,
         sight=conditions.sight,
         vertex=vertex,
-        xy=xy,
+        xy=graph.xy if among is None else graph.xy.take(among, 1),
         onward=onward,
         edge=edge,
         opens_s=conditions.opens_s[edge],
         cost_s=cost_s,
-        destination=destinations.of_target[target],
-        approach=unit(np.stack([np.bincount(onward, along_axis, len(onward)) for along_axis in legs])),
+        destination=np.where(target >= 0, destinations.of_target[target], -1),
+        approach=mean_directions(graph, vertex, vertex[onward], onward, len(onward)),
     )
+
+
+def mean_directions(graph: Graph, start: Array, end: Array, owner: Array, count: int) -> Array:
+    """(2, count): of each owner's legs from one vertex to another."""
+    legs = unit(graph.local_xy.take(end, 1) - graph.local_xy.take(start, 1))
+    return unit(np.stack([np.bincount(owner, along_axis, count) for along_axis in legs]))

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 import shapely
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
-from ..arrays import Array
+from ..arrays import Array, distinct_rows, rows_by_key
 from ..body import EDGE_CLEARANCE_M
 from ..city.transects import Transects
-from ..events.barriers import Barrier, Sight
+from ..events.barriers import PIECE_M, Barrier, Sight, squares_that_differ
 from ..events.closures import SLIVER_M, Closures
 from ..events.hazard import Hazard
 from ..events.one_ways import OneWays
-from ..shapes import straight_lines
+from ..shapes import single_parts, straight_lines
 from .graph import Conditions, Graph
 from .topology import EDGE_RADIUS_M, Topology
 
 WAIT_S = 1e6  # more than any walk, so that a way which is open now always comes first
+APART_M = 3.0  # closures with this much more than an edge between them have no bearing on each other
 CLOSED_GROUND_COST = 10.0  # for each metre, so that whoever is on it takes a short way off
 
 
@@ -27,71 +32,131 @@ def round_closures(topology: Topology, closures: Closures) -> Topology:
         return topology
     count = topology.xy.shape[1]
     xy = np.hstack([topology.xy, closures.places_alongside()])
-    near = cKDTree(xy[:, count:].T).sparse_distance_matrix(cKDTree(xy.T), EDGE_RADIUS_M, output_type="ndarray")
+    index = cKDTree(xy.T, balanced_tree=False, compact_nodes=False)
+    near = cKDTree(xy[:, count:].T).sparse_distance_matrix(index, EDGE_RADIUS_M, output_type="ndarray")
     pairs = np.stack([near["j"], near["i"] + count])[:, (near["j"] < near["i"] + count) & (near["v"] > 1e-3)]
     pairs = pairs[:, topology.walkable.walls.is_clear(xy[:, pairs[0]], xy[:, pairs[1]], EDGE_CLEARANCE_M)]
     return Topology(topology.walkable, xy, np.hstack([topology.edges, pairs]))
 
 
+@dataclass(frozen=True)
+class _Patch:
+    """What some closures that lie close together do to the edges round them."""
+
+    barrier: Barrier
+    edges: Array
+    opens_s: Array
+    on_closed_s: Array
+
+
 class Obstructions:
-    """Nothing is closed until `close`, `spread` or `direct` says so."""
+    """Nothing is closed until `close`, `spread` or `direct` says so. Each works only on the edges that it changes."""
 
     def __init__(self, graph: Graph, closures: Closures, hazard: Hazard | None) -> None:
         self._graph, self._closures, self._hazard = graph, closures, hazard
-        self._edge_reached_s = hazard.arrival_s(graph.xy)[graph.edges].min(axis=0) if hazard else np.empty(0)
+        self._reached_s = hazard.arrival_s(graph.xy) if hazard else np.empty(0)  # by vertex, until it is covered
+        world_shapes = graph.walkable.to_world(closures.shapes)  # an edge that changes level joins two sheets
+        self._neighbours = shapely.STRtree(world_shapes).query(world_shapes, "dwithin", graph.reach_m + APART_M)
+        self._patches: dict[tuple[int, ...], _Patch] = {}
         self._barriers: dict[str, Barrier] = {}
-        self._opens_s = np.zeros(len(graph.walk_s))
-        self._on_closed_s = np.zeros(len(graph.walk_s))
-        self._is_covered = np.zeros(len(graph.walk_s), bool)
         self._one_ways: Transects | None = None
         self._against: tuple[Array, Array] | None = None  # edges, and the one-way that each runs against
-        self._one_way_until_s: Array | float = 0.0
+        self._target_opens_s = np.zeros(len(graph.arrival_edges))
+        self._touched: list[Array] = []  # the edges that may have changed since the last conditions
+        # By edge: first what each cause does, then what they come to.
+        self._closed_until_s, self._on_closed_s, self._one_way_until_s = np.zeros((3, len(graph.walk_s)))
+        self._is_covered = np.zeros(len(graph.walk_s), bool)
+        self._extra_s, self._opens_s = np.zeros((2, len(graph.walk_s)))
 
     def close(self, is_closed: Array) -> None:
         """These closures, and no others."""
-        closures, graph = self._closures, self._graph
-        self._barriers["closures"] = barrier = closures.barrier(is_closed)
-        edges = self._barred_by(barrier)
-        self._opens_s = np.zeros(len(graph.walk_s))
-        reopens = np.flatnonzero(is_closed & np.isfinite(closures.to_s))
-        edge, which = shapely.STRtree(closures.shapes[reopens]).query(self._lines(edges), "dwithin", 2 * SLIVER_M)
-        np.maximum.at(self._opens_s, edges[edge], closures.to_s[reopens[which]])
-        if len(reopens):
-            edges = self._barred_by(closures.barrier(is_closed & np.isinf(closures.to_s)))
-        self._opens_s[edges] = np.inf
-        ends_on_it = barrier.holds(graph.xy)[graph.edges].mean(axis=0)
-        # The second term makes people wait right at a closure, not an edge's length before it.
-        self._on_closed_s = CLOSED_GROUND_COST * graph.walk_s * (ends_on_it + (self._opens_s > 0))
+        pairs = self._neighbours[:, is_closed[self._neighbours].all(axis=0)]
+        links = csr_matrix((np.ones(pairs.shape[1]), tuple(pairs)), (len(is_closed),) * 2)
+        closed = np.flatnonzero(is_closed)
+        group = connected_components(links, directed=False)[1][closed]
+        wanted = [tuple(closed[rows].tolist()) for rows in rows_by_key(group).values()]
+        for members in self._patches.keys() - set(wanted):
+            edges = self._patches.pop(members).edges
+            self._closed_until_s[edges] = self._on_closed_s[edges] = 0
+            self._touched.append(edges)
+        for members in wanted:
+            if members not in self._patches:
+                self._patches[members] = patch = self._patch(np.array(members))
+                self._closed_until_s[patch.edges], self._on_closed_s[patch.edges] = patch.opens_s, patch.on_closed_s
+                self._touched.append(patch.edges)
+        self._barriers["closures"] = Barrier.joined(self._graph.walkable, [self._patches[it].barrier for it in wanted])
 
     def spread(self, t_s: float) -> None:
         """The hazard as far as it has come."""
-        if self._hazard:
-            self._barriers["hazard"] = front = self._hazard.front(t_s)
-            self._is_covered |= self._edge_reached_s <= t_s
-            self._is_covered[self._barred_by(front)] = True
+        if not self._hazard:
+            return
+        graph, reached = self._graph, np.flatnonzero(self._reached_s <= t_s)
+        self._reached_s[reached] = np.nan
+        self._cover(graph.edges_at(reached))
+        before = [self._barriers["hazard"]] if "hazard" in self._barriers else []
+        self._barriers["hazard"] = front = self._hazard.front(t_s)
+        edges = graph.edges_at(graph.vertices_near(*squares_that_differ(before, [front], graph.reach_m)))
+        edges = edges[~self._is_covered[edges]]
+        self._cover(edges[self._barred(front, edges)])
 
     def direct(self, one_ways: OneWays, holds: Array) -> None:
         """These of the one-way streets, and no others."""
         graph = self._graph
         self._against = self._against or one_ways.barred_edges(graph.walkable, graph.xy, graph.edges, graph.reach_m)
         edge, way = self._against
-        self._one_way_until_s = np.zeros(len(graph.walk_s))
+        self._one_way_until_s[edge] = 0
         np.maximum.at(self._one_way_until_s, edge, np.where(holds, one_ways.to_s, 0)[way])
+        self._touched.append(edge)
         self._one_ways = one_ways.transects_of(holds)
 
     def conditions(self, target_opens_s: Array) -> Conditions:
-        """`target_opens_s` is 0 for a target that is open, and infinite for one that never will be."""
-        graph = self._graph
-        opens_s = np.where(self._is_covered, np.inf, np.maximum(self._opens_s, self._one_way_until_s))
-        opens_s[graph.arrival_edges] = np.maximum(opens_s[graph.arrival_edges], target_opens_s)
-        extra_s = self._on_closed_s + np.where(opens_s > 0, WAIT_S + opens_s, 0)
-        standing = tuple(barrier for barrier in self._barriers.values() if len(barrier.walls.tree))
-        return Conditions(Sight(graph.walkable.walls, standing, self._one_ways), extra_s, opens_s)
+        """`target_opens_s` is 0 for a target that is open, and infinite for one that never will be.
 
-    def _barred_by(self, barrier: Barrier) -> Array:
+        The arrays of the conditions are this object's own, so they hold only until the next call.
+        """
         graph = self._graph
-        rows = np.flatnonzero(~self._is_covered)
-        return rows[barrier.barred_edges(graph.xy, graph.edges.take(rows, 1), graph.reach_m, EDGE_CLEARANCE_M)]
+        edges = np.unique(np.concatenate([graph.arrival_edges[target_opens_s != self._target_opens_s], *self._touched]))
+        self._target_opens_s, self._touched = target_opens_s, []
+        opens_s = np.maximum(self._closed_until_s[edges], self._one_way_until_s[edges])
+        opens_s[self._is_covered[edges]] = np.inf
+        start, end = graph.edges[:, edges]
+        opens_s[start == end] = np.maximum(opens_s[start == end], target_opens_s[end[start == end]])
+        extra_s, before_s = self._on_closed_s[edges] + np.where(opens_s > 0, WAIT_S + opens_s, 0), self._extra_s[edges]
+        self._extra_s[edges], self._opens_s[edges] = extra_s, opens_s
+        standing = tuple(barrier for barrier in self._barriers.values() if len(barrier.walls.tree))
+        sight = Sight(graph.walkable.walls, standing, self._one_ways)
+        return Conditions(sight, self._extra_s, self._opens_s, edges[extra_s > before_s], edges[extra_s < before_s])
+
+    def _patch(self, members: Array) -> _Patch:
+        closures, graph = self._closures, self._graph
+        barrier = closures.barrier(members)
+        low, high = shapely.bounds(single_parts(barrier.ground)[0]).T.reshape(2, 2, -1)
+        reach_m = (high - low).max(axis=0) / 2 + (graph.reach_m + PIECE_M) / 2  # one end of an edge is so near
+        edges = graph.edges_at(graph.vertices_near((low + high) / 2, reach_m))
+        barred, opens_s = self._barred(barrier, edges), np.zeros(len(edges))
+        reopens = np.isfinite(closures.to_s[members])
+        if reopens.any():
+            shapes, to_s = closures.shapes[members[reopens]], closures.to_s[members[reopens]]
+            row, which = shapely.STRtree(shapes).query(self._lines(edges[barred]), "dwithin", 2 * SLIVER_M)
+            np.maximum.at(opens_s, barred[row], to_s[which])
+            barred = barred[:0] if reopens.all() else self._barred(closures.barrier(members[~reopens]), edges)
+        opens_s[barred] = np.inf
+        vertex, ends = distinct_rows(graph.edges[:, edges].ravel(), graph.xy.shape[1])
+        ends_on_it = barrier.holds(graph.xy[:, vertex])[ends.reshape(2, -1)].mean(axis=0)
+        # The second term makes people wait right at a closure, not an edge's length before it.
+        on_closed_s = CLOSED_GROUND_COST * graph.walk_s[edges] * (ends_on_it + (opens_s > 0))
+        rows = np.flatnonzero((opens_s > 0) | (on_closed_s > 0))
+        return _Patch(barrier, edges[rows], opens_s[rows], on_closed_s[rows])
+
+    def _cover(self, edges: Array) -> None:
+        self._touched.append(edges[~self._is_covered[edges]])
+        self._is_covered[edges] = True
+
+    def _barred(self, barrier: Barrier, edges: Array) -> Array:
+        """The rows of those of these edges that it bars."""
+        graph = self._graph
+        vertex, ends = distinct_rows(graph.edges[:, edges].ravel(), graph.xy.shape[1])
+        return barrier.barred_edges(graph.xy[:, vertex], ends.reshape(2, -1), graph.reach_m, EDGE_CLEARANCE_M)
 
     def _lines(self, edges: Array) -> Array:
         """A change of level is a point on the level that it leads to."""

@@ -1,26 +1,28 @@
 """The router answers "which way from here?" with a waypoint. It keeps the cost fields that people follow.
 
-A field is searched when it is first asked for, and again when it is asked for after a change. Waypoints cost far more
-than the search, so they are made only in a corridor along the paths that people take.
+A field is searched when it is first asked for, and repaired when it is asked for after a change. Waypoints cost far
+more than the search, so they are made only in a corridor along the paths that people take.
 """
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, along_paths, on_paths, rows_by_key
+from ..arrays import Array, along_paths, behind, on_paths, onward_within, rows_by_key, with_labels_of
 from ..errors import InputError
+from ..events.barriers import squares_that_differ
 from ..feedback import SILENT, Feedback
 from ..region import Sieve
 from .destinations import Destinations, DestinationSet
 from .fields import CostField, LineDelays, search_field
 from .graph import Conditions, Graph
-from .portals import Portals, WallClearances, open_portals
+from .portals import WIDEST_SIDE_M, Portals, WallClearances, open_portals
+from .repair import repair_field
 from .topology import landing_at
 from .waypoints import Waypoints
 
@@ -54,16 +56,17 @@ class _Followed:
     field: CostField
     waypoint: Array  # or -1
     is_outdated: Array
-    is_current: bool = True  # a new search would find the same
+    changes: list[Array]  # the edges of each change since the field was last brought up to date
+    least_s: Array | float = 0.0  # the costs with everything open, if they are known
     is_whole: bool = True
 
     def trim(self) -> None:
         """Keep only the corridor."""
-        in_corridor = self.waypoint >= 0
-        self.field = self.field.part(in_corridor)
-        self.waypoint = self.waypoint[in_corridor]
-        self.is_outdated = self.is_outdated[in_corridor]
-        self.is_whole = False
+        corridor = np.flatnonzero(self.waypoint >= 0)
+        self.field = self.field.part(corridor)
+        self.waypoint = self.waypoint[corridor]
+        self.is_outdated = self.is_outdated[corridor]
+        self.least_s, self.is_whole = 0.0, False
 
 
 class Router:
@@ -104,13 +107,10 @@ class Router:
     def goals_round_queues(self, atlas_xy: Array, wanted: DestinationSet, waits: Waits, within_m: float) -> Array:
         """The same, counting waits. Beyond this distance from the points, the way is the usual one."""
         usual = self._whole(Query(wanted)).field
-        local_xy, usual_xy = (self.graph.walkable.local_xy(xy) for xy in (atlas_xy, usual.xy))
-        is_near = usual_xy > local_xy.min(axis=1, keepdims=True) - within_m
-        is_near &= usual_xy < local_xy.max(axis=1, keepdims=True) + within_m
-        among = usual.vertex[on_paths(usual.onward, np.flatnonzero(is_near.all(axis=0)))]
-        extra_s = self.conditions.extra_s.copy()
-        np.add.at(extra_s, waits.edge, waits.edge_s)
-        followed = self._search(Query(wanted, next(self._detours)), replace(self.conditions, extra_s=extra_s), among)
+        local_xy = self.graph.walkable.local_xy(atlas_xy)
+        near = _in_box(self.graph.local_xy, local_xy, within_m)
+        among = np.flatnonzero(on_paths(usual.onward, near[np.isfinite(usual.cost_s[near])]))
+        followed = self._search(Query(wanted, next(self._detours)), among, (waits.edge, waits.edge_s))
         best = followed.field.best_rows_past_delays(atlas_xy, self.conditions.sight, waits.on_lines_s)
         goal = self._waypoints_at(followed, best)
         followed.trim()
@@ -145,27 +145,38 @@ class Router:
 
     def change(self, conditions: Conditions, outdates_all: bool) -> None:
         """Mark the paths that new conditions put in doubt. Nothing is searched until it is asked for."""
-        before_s = self.conditions.extra_s
         self.conditions = conditions
+        changed = np.append(conditions.dearer, conditions.cheaper)
         # Where an edge has become cheaper, any path may have a better rival.
-        outdates_all = outdates_all or bool((conditions.extra_s < before_s).any())
-        is_worse = outdates_all | (conditions.extra_s > before_s)
-        if not is_worse.any():
+        outdates_all = outdates_all or bool(len(conditions.cheaper))
+        if not (outdates_all or len(changed)):
             return
-        waypoints = self.waypoints
-        waypoints.is_outdated |= along_paths(waypoints.onward, is_worse[waypoints.edge], np.logical_or)
-        waypoints.closed_in_m = self._closed_in_m(waypoints.onward, waypoints.edge, waypoints.remaining_m)
+        is_changed = np.zeros(len(self.graph.walk_s), bool)
+        is_changed[changed] = True
+        waypoints, count = self.waypoints, self.waypoints.count
+        rows = with_labels_of(waypoints.destination[:count], np.flatnonzero(is_changed[waypoints.edge[:count]]))
+        onward, edge = onward_within(waypoints.onward, rows), waypoints.edge[rows]
+        waypoints.closed_in_m[rows] = self._closed_in_m(onward, edge, waypoints.remaining_m[rows])
+        if outdates_all:
+            waypoints.is_outdated[:] = True
+        else:
+            waypoints.is_outdated[rows] |= along_paths(onward, is_changed[edge], np.logical_or)
         for followed in self._followed.values():
-            followed.is_outdated |= along_paths(followed.field.onward, is_worse[followed.field.edge], np.logical_or)
-            followed.is_current = False
+            field = followed.field
+            followed.changes.append(changed)
+            if outdates_all:
+                followed.is_outdated[:] = True
+            else:
+                hit = np.flatnonzero(is_changed[field.edge])
+                followed.is_outdated[behind(field.onward, hit, field.destination)] = True
 
     def confirm(self, sets: Sequence[DestinationSet], feedback: Feedback) -> None:
         """Bring these fields up to date. Their waypoints whose path is still the best are then no longer outdated."""
         for wanted in sets:
             feedback.progress(0)
             followed = self._followed.get(self._numbers.get(Query(wanted), -1))
-            if followed and not followed.is_current:
-                self._search(followed.query, self.conditions)
+            if followed and followed.changes:
+                self._whole(followed.query)
 
     def free_fields(self, goals: Array) -> None:
         """Forget the fields that none of these goals belongs to."""
@@ -189,20 +200,39 @@ class Router:
         """The whole field, as things stand now."""
         number = self._numbers.get(query, -1)
         followed = self._followed.get(number)
-        if not (followed and followed.is_current and followed.is_whole):
-            return self._search(query, self.conditions)
+        if not (followed and followed.is_whole):
+            return self._search(query)
+        if followed.changes:
+            self._repair(followed)
         self._followed[number] = self._followed.pop(number)
         return followed
 
-    def _search(self, query: Query, conditions: Conditions, among: Array | None = None) -> _Followed:
-        field = search_field(self.graph, self._destinations, query.wanted, conditions, among)
+    def _search(self, query: Query, among: Array | None = None, added: tuple[Array, Array] | None = None) -> _Followed:
+        field = search_field(self.graph, self._destinations, query.wanted, self.conditions, among, added)
         number = self._numbers.setdefault(query, next(self._unused_numbers))
         waypoint = self._unchanged_waypoints(self._followed.pop(number, None), field)
         self._trim_fields(MOST_WHOLE_ROWS - len(field))
-        self._followed[number] = followed = _Followed(query, field, waypoint, np.zeros(len(field), bool))
-        if (is_kept := waypoint >= 0).any():
-            self._write_waypoints(followed, is_kept)
+        self._followed[number] = followed = _Followed(query, field, waypoint, np.zeros(len(field), bool), [])
+        if among is None and self.conditions is self.graph.all_open:
+            followed.least_s = field.cost_s.copy()
+        self._write_waypoints(followed, np.flatnonzero(waypoint >= 0))
         return followed
+
+    def _repair(self, followed: _Followed) -> None:
+        """Waypoints whose path has changed are given up. Those behind any other change are written afresh."""
+        field, waypoint, sight = followed.field, followed.waypoint, followed.field.sight
+        changed, followed.changes = np.unique(np.concatenate(followed.changes)), []
+        turned, touched = repair_field(
+            field, self._destinations, followed.query.wanted, self.conditions, changed, followed.least_s
+        )
+        waypoint[behind(field.onward, turned, field.destination)] = -1
+        followed.is_outdated[:] = False
+        self.waypoints.is_outdated[waypoint[waypoint >= 0]] = False
+        if self._clearances:  # a portal ends at a barrier
+            squares = squares_that_differ(sight.barriers, field.sight.barriers, WIDEST_SIDE_M)
+            touched = np.append(touched, self.graph.vertices_near(*squares))
+        rows = behind(field.onward, touched[waypoint[touched] >= 0], field.destination)
+        self._write_waypoints(followed, np.flatnonzero(on_paths(field.onward, rows[waypoint[rows] >= 0])))
 
     def _unchanged_waypoints(self, earlier: _Followed | None, field: CostField) -> Array:
         """For each row of a field, the waypoint of its earlier version that has the same path, or -1."""
@@ -211,7 +241,7 @@ class Router:
         by_vertex = np.full(self.graph.xy.shape[1], -1)
         by_vertex[earlier.field.vertex] = earlier.waypoint
         waypoint = by_vertex[field.vertex]
-        differs = waypoint < 0
+        differs = (waypoint < 0) | np.isinf(field.cost_s)
         differs[~differs] = self.waypoints.edge[waypoint[~differs]] != field.edge[~differs]
         return np.where(along_paths(field.onward, differs, np.logical_or), -1, waypoint)
 
@@ -231,19 +261,24 @@ class Router:
         found = rows[rows >= 0]
         missing = found[followed.waypoint[found] < 0]
         if len(missing):
-            new_paths = on_paths(field.onward, missing) & (followed.waypoint < 0)
-            corridor = _within_corridor(field.xy, np.flatnonzero(followed.waypoint < 0), field.xy[:, new_paths])
-            is_needed = on_paths(field.onward, corridor)
-            is_new = is_needed & (followed.waypoint < 0)
-            followed.waypoint[is_new] = self.waypoints.add(is_new.sum())
-            self._write_waypoints(followed, is_needed)
+            needed = np.flatnonzero(on_paths(field.onward, missing))
+            if self._clearances or followed.query.detour:  # else nobody is pushed off their path, or joins another's
+                path_xy = field.xy.take(needed[followed.waypoint[needed] < 0], 1)
+                near = _in_box(field.xy, path_xy, CORRIDOR_M)
+                near = near[(followed.waypoint[near] < 0) & np.isfinite(field.cost_s[near])]
+                needed = np.flatnonzero(on_paths(field.onward, _within_corridor(field.xy, near, path_xy)))
+            new = needed[followed.waypoint[needed] < 0]
+            followed.waypoint[new] = self.waypoints.add(len(new))
+            self._write_waypoints(followed, needed)
         goal[rows >= 0] = followed.waypoint[found]
         return goal
 
-    def _write_waypoints(self, followed: _Followed, is_written: Array) -> None:
+    def _write_waypoints(self, followed: _Followed, rows: Array) -> None:
         """For some rows of a field, which must include every row on their paths."""
-        graph, field = self.graph, followed.field.part(is_written)
-        waypoint = followed.waypoint[is_written]
+        if not len(rows):
+            return
+        graph, field = self.graph, followed.field.part(rows)
+        waypoint = followed.waypoint[rows]
         landing = landing_at(graph.walkable, field.xy, field.xy[:, field.onward])
         if self._clearances:
             portals = open_portals(field, landing, self._destinations, self._clearances)
@@ -265,14 +300,21 @@ class Router:
             "must_reach": (landing >= 0) | field.is_root | is_closed,
             "is_barred": is_closed & ~field.is_root,
             "open_from_s": along_paths(field.onward, field.opens_s, np.maximum),
-            "is_outdated": followed.is_outdated[is_written],
+            "is_outdated": followed.is_outdated[rows],
             "closed_in_m": self._closed_in_m(field.onward, field.edge, remaining_m),
         }
         self.waypoints.write(waypoint, columns)
 
 
+def _in_box(xy: Array, inner_xy: Array, margin_m: float) -> Array:
+    """The rows of the places that lie in the box round some others."""
+    (west, south), (east, north) = inner_xy.min(axis=1) - margin_m, inner_xy.max(axis=1) + margin_m
+    rows = np.flatnonzero((xy[0] > west) & (xy[0] < east))
+    return rows[(xy[1][rows] > south) & (xy[1][rows] < north)]
+
+
 def _within_corridor(xy: Array, rows: Array, path_xy: Array) -> Array:
     """Those of the rows whose vertex lies beside these paths."""
-    rows = rows[Sieve(path_xy / CORRIDOR_M).may_hold(xy[:, rows] / CORRIDOR_M)]
+    rows = rows[Sieve(path_xy / CORRIDOR_M).may_hold(xy.take(rows, 1) / CORRIDOR_M)]
     tree = cKDTree(path_xy.T, balanced_tree=False, compact_nodes=False)
     return np.asarray(rows[np.isfinite(tree.query(xy[:, rows].T, distance_upper_bound=CORRIDOR_M)[0])])

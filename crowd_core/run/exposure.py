@@ -20,6 +20,9 @@ class Exposure:
         self._in_turn = np.argsort(study.off_scene_reached_s, kind="stable")
         self._in_turn_s = study.off_scene_reached_s[self._in_turn]
         self._reached_count = 0
+        # By person: the last place at which they stood as a guest, and when the hazard comes there.
+        self._guest_xy = np.full((2, len(study.crowd)), np.nan)
+        self._guest_reached_s = np.zeros(len(study.crowd))
 
     def walkers_reached(self, t_s: float) -> Array:
         """Their rows."""
@@ -58,12 +61,13 @@ class Exposure:
 
     def _guests_reached_s(self) -> tuple[Array, Array]:
         """The bystanders who have left their start, and when it comes to where they stand."""
-        walkable, bystanders = self._study.site.walkable, self._roster.bystanders
+        bystanders = self._roster.bystanders
         people = bystanders.people[~np.isin(self._roster.state[bystanders.people], AT_THE_START)]
-        if not len(people):
-            return people, np.empty(0)
         xy = bystanders.atlas_xy(people)
-        return people, self._hazard.world_arrival_s(walkable.world_xy(xy), walkable.levels[walkable.sheet_of(xy)])
+        if len(moved := np.flatnonzero((xy != self._guest_xy.take(people, 1)).any(axis=0))):
+            self._guest_xy[:, people[moved]] = xy[:, moved]
+            self._guest_reached_s[people[moved]] = self._hazard.arrival_s(xy[:, moved])
+        return people, self._guest_reached_s[people]
 
     def _walkers_reached_s(self, by_s: float) -> Array:
         walkable, walkers = self._study.site.walkable, self._roster.walkers

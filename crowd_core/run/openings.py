@@ -69,7 +69,6 @@ class Openings:
         self._rank = np.append(np.argsort(np.argsort(self.flow_per_s, kind="stable")), len(self.flow_per_s))
         self._of_edge = np.full(len(site.graph.walk_s), UNKNOWN, np.int32)
         self._of_edge[site.graph.arrival_edges] = self._first_exit + site.destinations.of_target
-        self._vertices = cKDTree(site.graph.xy.T, balanced_tree=False, compact_nodes=False)
 
     def on_routes(self, waypoints: Waypoints, goal: Array, atlas_xy: Array) -> Passages:
         """The narrow places that lie ahead of each walker, and their exit."""
@@ -105,15 +104,16 @@ class Openings:
         rows = np.flatnonzero(opening < self._first_exit)
         middles = (gaps.start + gaps.end)[:, opening[rows]] / 2
         reach_m = graph.reach_m + gaps.width_m[opening[rows]] / 2
-        near = cKDTree(middles.T).sparse_distance_matrix(self._vertices, reach_m.max(initial=0), output_type="ndarray")
+        near = cKDTree(middles.T).sparse_distance_matrix(graph.index, reach_m.max(initial=0), output_type="ndarray")
         near = near[near["v"] <= reach_m[near["i"]]]
         which, edge = graph.edges_into(near["j"])
         row = rows[near["i"][which]]
         crosses = (
             gaps.crossing_signs(opening[row], graph.xy[:, graph.edges[0, edge]], graph.xy[:, graph.edges[1, edge]]) != 0
         )
-        target, exit_row = np.nonzero(self._of_edge[graph.arrival_edges, None] == opening)
-        return np.append(edge[crosses], graph.arrival_edges[target]), np.append(row[crosses], exit_row)
+        ends = np.flatnonzero(opening >= self._first_exit)
+        target, end = np.nonzero(self._of_edge[graph.arrival_edges, None] == opening[ends])
+        return np.append(edge[crosses], graph.arrival_edges[target]), np.append(row[crosses], ends[end])
 
     def waits(self, opening: Array, wait_s: Array) -> Waits:
         """These waits at these openings, as a search needs them."""
@@ -129,7 +129,8 @@ class Openings:
 
     def _on_edges(self, edge: Array) -> Array:
         graph = self._site.graph
-        new = np.unique(edge[self._of_edge[edge] == UNKNOWN])
+        if not len(new := np.unique(edge[self._of_edge[edge] == UNKNOWN])):
+            return self._of_edge[edge]
         start, end = (graph.xy[:, ends] for ends in graph.edges[:, new])
         changes_level = graph.walkable.sheet_of(start) != graph.walkable.sheet_of(end)
         self._of_edge[new] = self._narrowest_on(start, np.where(changes_level, start, end))
