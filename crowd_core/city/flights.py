@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from ..arrays import Array, dot, left_of, norm, unit
+from ..arrays import Array, dot, left_of, norm, rows_by_key, unit
 from ..body import STANDING_CLEARANCE_M
 from ..errors import InputError
 from ..features import Features
@@ -35,13 +35,14 @@ def with_flights(scene: Features, feedback: Feedback) -> Features:
     rank_m = np.where(
         np.isnan(scene.loose_numbers("z_m")) | (sides[0] < sides[1]), sides.mean(axis=0) * tags.LEVEL_HEIGHT_M, z_m
     )
-    tree = shapely.STRtree(shapes)
+    storeys = _Storeys(shapes, sides)
     for row in drawn[np.isnan(up_deg[drawn])]:
-        near = tree.query(shapes[row], "dwithin", CONTACT_M)
-        near = near[(near != row) & np.isin(sides[:, near], sides[:, row]).any(axis=0)]
+        near = storeys.touching(shapes[row], sides[:, row])
+        near = near[near != row]
         up_deg[row] = _up_deg(shapes[row], shapes[near], rank_m[near])
     for row in np.flatnonzero(is_flight & np.isnan(up_deg)):
-        up_deg[row] = _guessed_up_deg(shapes[row], tree, sides, row)
+        near = storeys.touching(shapes[row], sides[:1, row])
+        up_deg[row] = _guessed_up_deg(shapes[row], shapes[near[sides[0, near] == sides[1, near]]], sides[0, row])
         feedback.warn(
             f"{scene.label(row, 'Staircase')} does not show which end is its top; it is taken to rise towards "
             f"{up_deg[row]:.0f}°. Set its 'up_deg', clockwise from north."
@@ -52,13 +53,13 @@ def with_flights(scene: Features, feedback: Feedback) -> Features:
     for row in np.flatnonzero(is_flight):
         flight, (low, high), up = scene.shapes[row], sides[:, row], _direction(up_deg[row])
         heads[row] = flight & _stretch(flight, up, -HEAD_M)
-        for other in np.flatnonzero(is_flight & np.isin(sides, [low, high]).any(axis=0)):
+        near = storeys.touching(flight, sides[:, row])
+        for other in near[is_flight[near]]:
             if other < row and heads[other].intersection(heads[row]).area > 0:
                 raise InputError(
                     f"{scene.label(row, 'Staircase')} ends on top of {scene.label(other, 'staircase')}, so one could "
                     "skip a storey. Draw the flights side by side, or let them rise in opposite directions."
                 )
-        near = tree.query(flight, "dwithin", CONTACT_M)
         floors = near[(kind[near] != "steps") & (sides[0, near] == sides[1, near])]
         rails.append((row, low, _rails(flight, up, shapes[floors[sides[0, floors] == low]])))
         added.append(Features.of([heads[row]], level=int(low), joins_level=int(high), z_m=z_m[row]))
@@ -70,11 +71,25 @@ def with_flights(scene: Features, feedback: Feedback) -> Features:
     scene = scene.with_fields(**fields, kind=kind, up_deg=up_deg)
     whole = Features.joined([scene, *added], scene.name)
     floor_level = np.where(np.isnan(whole.loose_numbers("joins_level")), tags.levels_or_ground(whole), np.nan)
+    storeys = _Storeys(whole.shapes, np.tile(tags.levels_or_ground(whole), (2, 1)))
     for row, low, outline in rails:
-        cut = np.flatnonzero((floor_level == low) & (np.arange(len(whole)) != row))
+        cut = storeys.touching(outline, np.array([low]))
+        cut = cut[(floor_level[cut] == low) & (cut != row)]
         whole.shapes[cut] = shapely.difference(whole.shapes[cut], outline)
     parts, rows = single_parts(whole.shapes, POLYGON)
     return whole.take(rows, parts)
+
+
+class _Storeys:
+    """An index for each level. In a tower, one for all would give every floor for every search."""
+
+    def __init__(self, shapes: Array, sides: Array) -> None:
+        self._rows = {level: np.unique(at % len(shapes)) for level, at in rows_by_key(sides.ravel()).items()}
+        self._trees = {level: shapely.STRtree(shapes[rows]) for level, rows in self._rows.items()}
+
+    def touching(self, shape: Shape, levels: Array) -> Array:
+        found = [self._rows[level][self._trees[level].query(shape, "dwithin", CONTACT_M)] for level in levels]
+        return np.unique(np.concatenate(found))
 
 
 def _rails(flight: Shape, up: Array, lower_floors: Array) -> Shape:
@@ -98,14 +113,13 @@ def _up_deg(steps: Shape, neighbours: Array, height_m: Array) -> float:
     return _azimuth_deg(axis) if dot(top - foot, unit(axis))[0] > LEAST_RISE_SHARE * norm(axis)[0] else np.nan
 
 
-def _guessed_up_deg(flight: Shape, tree: shapely.STRtree, sides: Array, row: int) -> float:
+def _guessed_up_deg(flight: Shape, lower_floors: Array, low: float) -> float:
     """Along its length: away from where the lower floor touches it, or else each storey the other way."""
-    axes, near = _axes(flight), tree.query(flight, "dwithin", CONTACT_M)
-    near = near[(sides[:, near] == sides[0, row]).all(axis=0)]
-    foot = shapely.union_all(tree.geometries[near]) & flight.buffer(2 * CONTACT_M)
+    axes = _axes(flight)
+    foot = shapely.union_all(lower_floors) & flight.buffer(2 * CONTACT_M)
     axis = axes[:, [norm(axes).argmax()]]
     away_m = 0 if foot.is_empty else dot(coordinates(flight.centroid) - coordinates(foot.centroid), unit(axis))[0]
-    return _azimuth_deg(axis * (np.sign(away_m) if abs(away_m) > HEAD_M / 2 else 1 - 2 * (sides[0, row] % 2)))
+    return _azimuth_deg(axis * (np.sign(away_m) if abs(away_m) > HEAD_M / 2 else 1 - 2 * (low % 2)))
 
 
 def _axes(shape: Shape) -> Array:
