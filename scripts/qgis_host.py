@@ -16,6 +16,7 @@ from .install import install
 from .package import NAME
 
 NOT_INHERITED = ("VIRTUAL_ENV", "PYTHONPATH", "DISPLAY", "WAYLAND_DISPLAY")
+CACHE = "crowd_evacuation_cache"  # in a profile
 
 
 class QgisHost:

@@ -12,6 +12,7 @@ from ..arrays import Array
 from ..errors import InputError
 from ..features import Features
 from ..feedback import SILENT, Feedback
+from ..packing import packable
 from ..shapes import LINE, POINT, POLYGON, Shape, coordinates, grown, polygon_union, single_parts, usable
 from . import tags
 from .barriers import OPEN_TO_WALKERS, WALLS, barrier_kinds, is_closed, sea_within, turnstiles, with_openings
@@ -41,6 +42,7 @@ BULK_SHARE = 0.98
 LINK_M = 0.5
 
 
+@packable
 @dataclass(frozen=True)
 class StreetMap:
     roads: Features

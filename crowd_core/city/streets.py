@@ -15,6 +15,7 @@ from scipy.sparse import csr_matrix
 
 from ..arrays import Array, norm
 from ..features import Features
+from ..packing import packable
 from ..shapes import segments
 from .landings import SAME_NODE_M
 
@@ -23,6 +24,7 @@ OBSTACLES = "obstacles"  # beside a scene, for those who start off it
 PARTITIONS = "partitions"  # beside road polygons: the places where ways are kept apart
 
 
+@packable
 @dataclass(frozen=True)
 class Ground(Features):
     """Road polygons or a scene, with the layers that travel beside them, by name."""

@@ -16,9 +16,11 @@ from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Array, norm, run_starts
 from ..body import STANDING_CLEARANCE_M
+from ..cache import NO_CACHE, Cache
 from ..errors import InputError
 from ..features import Features
 from ..feedback import WARNINGS_ONLY, Feedback
+from ..packing import digest
 from ..region import Region
 from ..shapes import (
     POLYGON,
@@ -56,7 +58,9 @@ LONGEST_WEDGE_M = 10.0
 class Walkable:
     """The walkable area of every level. Shapes are in the atlas unless their name says otherwise."""
 
-    def __init__(self, scene: Features, feedback: Feedback = WARNINGS_ONLY) -> None:
+    def __init__(self, scene: Features, feedback: Feedback = WARNINGS_ONLY, cache: Cache = NO_CACHE) -> None:
+        """The `cache` also serves for what is built on this ground, such as its topology."""
+        self.cache = cache
         self._given_scene = scene
         self.world_scene = scene = usable(scene, (POLYGON,), feedback)
         if not len(scene):
@@ -79,18 +83,7 @@ class Walkable:
         self.levels, sheet = np.unique(np.append(level, joins_level[joining]).astype(int), return_inverse=True)
         self.pieces, self._piece_sheet = scene.take(rows, self.to_atlas(scene.shapes[rows], sheet)), sheet
 
-        sealed = grown(self.pieces.shapes, CRACK_M, join_style="mitre", mitre_limit=2)
-        feedback.progress(0.2)
-        self.area = shapely.simplify(polygon_union(sealed), STRAIGHTEN_M)
-        if self.area.area > LARGEST_AREA_M2:
-            raise InputError(
-                f"Layer '{scene.name}' has {self.area.area / 1e6:,.0f} km² of walkable area; the limit is "
-                f"{LARGEST_AREA_M2 / 1e6:g} km². Cut out the district to evacuate, and check the layer's CRS."
-            )
-        feedback.progress(0.6)
-        self.roomy = standing_room(self.area)
-        if self.roomy.is_empty:
-            raise InputError(f"Nothing in layer '{scene.name}' is wide enough for a person. Check its CRS and widths.")
+        self.area, self.roomy = cache.call(_merged, self.pieces.shapes, scene.name, feedback=feedback)
         shapely.prepare([self.area, self.roomy])
         self.in_area, self.in_room = Region(self.area).covers, Region(self.roomy).covers
 
@@ -100,6 +93,10 @@ class Walkable:
         self.landing_from, self.landing_to = sheet[sides], np.roll(sheet[sides], len(joining))
         shapely.prepare(self.landings)
         feedback.progress(1)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self._given_scene)
 
     @cached_property
     def walls(self) -> Walls:
@@ -229,6 +226,23 @@ class Walkable:
     @cached_property
     def _rim(self) -> shapely.STRtree:
         return shapely.STRtree(straight_lines(*segments(rings(self.roomy))[:2]))
+
+
+def _merged(pieces: Array, name: str, feedback: Feedback) -> tuple[Shape, Shape]:
+    """The walkable area, and its standing room."""
+    sealed = grown(pieces, CRACK_M, join_style="mitre", mitre_limit=2)
+    feedback.progress(0.2)
+    area = shapely.simplify(polygon_union(sealed), STRAIGHTEN_M)
+    if area.area > LARGEST_AREA_M2:
+        raise InputError(
+            f"Layer '{name}' has {area.area / 1e6:,.0f} km² of walkable area; the limit is "
+            f"{LARGEST_AREA_M2 / 1e6:g} km². Cut out the district to evacuate, and check the layer's CRS."
+        )
+    feedback.progress(0.6)
+    roomy = standing_room(area)
+    if roomy.is_empty:
+        raise InputError(f"Nothing in layer '{name}' is wide enough for a person. Check its CRS and widths.")
+    return area, roomy
 
 
 def standing_room(area: Array | Shape) -> Shape:

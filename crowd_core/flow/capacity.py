@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Array, left_of, rows_by_key, unit
 from ..city.walkable import Walkable
+from ..feedback import SILENT, Feedback
 from ..routes.graph import STANDARD_SPEED_MPS
 from ..routes.stairs import Stairs
 from .network import Network
@@ -29,18 +30,23 @@ SENSITIVITY_POWER = 1.25
 LEAST_AREA_M2 = 10.0  # two people in a doorway are no crowd
 
 
-def flows_per_s(network: Network, stairs: Stairs) -> Array:
+def flows_per_s(network: Network, stairs: Stairs, feedback: Feedback = SILENT) -> Array:
     """(2, openings), each way: for a calm crowd of the usual speeds."""
-    on_the_flat = network.width_m * FLOWS_PER_M_S[-1]
-    rows = np.flatnonzero(network.width_m < WIDEST_PROBED_M)
-    middle = (network.start + network.end)[:, rows] / 2
-    forward = left_of(unit(network.end - network.start))[:, rows]
-    ahead_m, behind_m = (_widest_m(network.walkable, middle, way * forward, network.width_m[rows]) for way in (1, -1))
+    openings = network.start, network.end, network.width_m
+    on_the_flat = network.walkable.cache.call(_flows_on_the_flat, network.walkable, *openings, feedback=feedback)
+    return np.asarray(on_the_flat * (np.array([1, stairs.up, stairs.down]) ** STEPS_POWER)[network.climb])
+
+
+def _flows_on_the_flat(walkable: Walkable, start: Array, end: Array, width_m: Array, feedback: Feedback) -> Array:
+    flow_per_s, rows = width_m * FLOWS_PER_M_S[-1], np.flatnonzero(width_m < WIDEST_PROBED_M)
+    middle, forward = (start + end)[:, rows] / 2, left_of(unit(end - start))[:, rows]
+    ahead_m, behind_m = (_widest_m(walkable, middle, way * forward, width_m[rows]) for way in (1, -1))
+    feedback.progress(1)
     # Each stretch round the opening passes no more than its widest part would, if it were all so wide.
     reach_m = (np.append(0, PROBES_M) + np.append(PROBES_M, PROBES_M[-1])) / 2
     flow_per_m_s = flow_through(reach_m[:, None] + reach_m)[:, :, None]
-    on_the_flat[rows] = (flow_per_m_s * (np.maximum(ahead_m[:, None], behind_m) - EDGE_M)).min(axis=(0, 1))
-    return np.asarray(on_the_flat * (np.array([1, stairs.up, stairs.down]) ** STEPS_POWER)[network.climb])
+    flow_per_s[rows] = (flow_per_m_s * (np.maximum(ahead_m[:, None], behind_m) - EDGE_M)).min(axis=(0, 1))
+    return flow_per_s
 
 
 def flow_through(stretch_m: Array) -> Array:

@@ -7,6 +7,7 @@ out and not repaired, so one triangulation serves for any scene: the face there 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -16,6 +17,7 @@ from scipy.spatial import Delaunay, cKDTree
 
 from ..arrays import Array, cross, dot, following_in, gathered, norm, run_starts
 from ..city.walls import Walls
+from ..packing import packable
 from ..shapes import in_bulk, points, straight_lines
 
 ON_WALL_M = 0.01
@@ -24,14 +26,36 @@ LEAST_ANGLE = 1e-4  # between a chord and a wall
 QHULL_OPTIONS = "Qbb Qc Qz Q12 Q5"  # scipy's own, and no survey of the rounding errors at the end
 
 
+@packable
 @dataclass(frozen=True)
 class Faces:
     start: Array  # (2, chords), in the atlas
     end: Array
     sides: Array  # (2, chords): the face on the right of each, and that on its left
-    shapes: Array  # by face
-    area_m2: Array
-    is_triangle: Array
+    corner_xy: Array  # (2, n), by face and in their order round it
+    corner_face: Array
+    area_m2: Array  # by face; 0 for the outline of an island that no chord reaches
+
+    @property
+    def is_triangle(self) -> Array:
+        return np.asarray(np.bincount(self.corner_face) == 3)
+
+    @cached_property
+    def shapes(self) -> Array:
+        outlines = in_bulk(shapely.linearrings, self.corner_xy.T, indices=self.corner_face)
+        return np.where(self.area_m2 > 0, in_bulk(shapely.polygons, outlines), np.array(None))
+
+    def at(self, atlas_xy: Array) -> Array:
+        """The face of each point, or -1."""
+        spot, face = self.tree.query(points(atlas_xy))
+        is_in = shapely.intersects_xy(self.shapes[face], *atlas_xy[:, spot])
+        found = np.full(atlas_xy.shape[1], -1)
+        found[spot[is_in]] = face[is_in]
+        return found
+
+    @cached_property
+    def tree(self) -> shapely.STRtree:
+        return shapely.STRtree(self.shapes)
 
 
 def cut_into_faces(walls: Walls, spots: Array, slack_m: Array) -> Faces:
@@ -43,12 +67,11 @@ def cut_into_faces(walls: Walls, spots: Array, slack_m: Array) -> Faces:
     count = len(origin)
     face = connected_components(csr_matrix((np.ones(count), (np.arange(count), onward)), (count, count)))[1]
     order = _round_each_face(face, onward)
-    outlines = in_bulk(shapely.linearrings, xy[:, origin[order]].T, indices=face[order])
-    # A face lies on the right of its edges. The outline of an island that no chord reaches runs the other way.
-    area_m2 = np.bincount(face, cross(xy[:, origin[onward]], xy[:, origin])) / 2
-    shapes = np.where(area_m2 > 0, in_bulk(shapely.polygons, outlines), np.array(None))
+    # A face lies on the right of its edges. The outline of an island runs the other way.
+    area_m2 = np.bincount(face, cross(gathered(xy, origin[onward]), gathered(xy, origin))) / 2
     sides = face[len(following) :].reshape(2, -1)
-    return Faces(xy[:, chords[0]], xy[:, chords[1]], sides, shapes, area_m2.clip(0), np.bincount(face) == 3)
+    start, end, corner_xy = (gathered(xy, corners) for corners in (*chords, origin[order]))
+    return Faces(start, end, sides, corner_xy, face[order], area_m2.clip(0))
 
 
 def _corners(walls: Walls, spots: Array, slack_m: Array) -> tuple[Array, Array]:

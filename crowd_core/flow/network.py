@@ -21,7 +21,7 @@ from ..events.closures import Closures
 from ..feedback import SILENT, Feedback
 from ..routes.gaps import Gaps
 from ..routes.graph import Graph
-from ..shapes import coordinates, in_bulk, multipolygon, points, union_by
+from ..shapes import Shape, coordinates, in_bulk, multipolygon, union_by
 from .faces import ON_WALL_M, Faces, cut_into_faces
 from .places import join_faces
 
@@ -47,8 +47,7 @@ class Network:
     """In the atlas. The last openings are changes of level: points on a landing, whose width is infinite."""
 
     walkable: Walkable
-    xy: Array  # (2, places): the middle of each
-    area_m2: Array
+    area_m2: Array  # by place
     sides: Array  # (2, openings): the place on the right of each, and that on its left. They may be the same.
     start: Array  # (2, openings)
     end: Array
@@ -56,6 +55,14 @@ class Network:
     climb: Array  # (2, openings), each way: 1 up steps, -1 down, 0 off them
     faces: Faces
     face_place: Array
+
+    @cached_property
+    def xy(self) -> Array:
+        """(2, places): the middle of each."""
+        faces, rows = self.faces, np.flatnonzero(self.faces.area_m2 > 0)
+        moments = coordinates(in_bulk(shapely.centroid, faces.shapes[rows])) * faces.area_m2[rows]
+        totals = np.stack([np.bincount(self.face_place[rows], moment, len(self.area_m2)) for moment in moments])
+        return np.asarray(totals / np.maximum(self.area_m2, 1e-12))
 
     @cached_property
     def length_m(self) -> Array:
@@ -72,11 +79,11 @@ class Network:
 
     def places_at(self, atlas_xy: Array) -> Array:
         """NOWHERE for a point off the ground, or on ground that is closed all the time."""
-        return _places_at(self._face_tree, self.face_place, atlas_xy)
+        return _places_at(self.faces, self.face_place, atlas_xy)
 
     def places_meeting(self, atlas_shapes: Array) -> Array:
         """The distinct pairs (2, n) of a shape and a place that it meets."""
-        shape, face = self._face_tree.query(atlas_shapes, "intersects")
+        shape, face = self.faces.tree.query(atlas_shapes, "intersects")
         return np.unique([shape, self.face_place[face]], axis=1)
 
     def crossed_by(self, start: Array, end: Array) -> Crossings:
@@ -91,30 +98,18 @@ class Network:
         rows = rows[np.argsort(of_face[rows], kind="stable")]
         return union_by(shapely.make_valid(self.faces.shapes[rows]), of_face[rows], count)
 
-    @cached_property
-    def _face_tree(self) -> shapely.STRtree:
-        return shapely.STRtree(self.faces.shapes)
-
 
 def build_network(graph: Graph, closures: Closures, gaps: Gaps, feedback: Feedback = SILENT) -> Network:
     """Of the ground less the closures that last all the time. `gaps` are the narrow places of that ground."""
     walkable = graph.walkable
-    faces = cut_into_faces(_walls(walkable, closures), *_spots(walkable, gaps))
-    feedback.progress(0.6)
-    width_m, climb = norm(faces.end - faces.start), _climbs(walkable, faces.start, faces.end)
-    face_place, is_opening = join_faces(faces, width_m * np.where(climb[0] != 0, STEPS_WORTH, 1))
-    is_opening &= width_m >= NARROWEST_M
-    feedback.progress(0.9)
-
-    area_m2 = np.bincount(face_place, faces.area_m2)
-    is_ground = faces.area_m2 > 0
-    moments = coordinates(in_bulk(shapely.centroid, faces.shapes[is_ground])) * faces.area_m2[is_ground]
-    xy = np.stack([np.bincount(face_place[is_ground], moment, len(area_m2)) for moment in moments])
+    closed = closures.barrier(closures.is_lasting).ground if closures.is_lasting.any() else None
+    faces, face_place, is_opening, width_m, climb = walkable.cache.call(
+        _cut_into_places, walkable, closed, gaps.end, gaps.width_m, feedback=feedback.stage(0, 0.9)
+    )
     landing_xy, landing_sides = _changes_of_level(graph, faces, face_place)
     return Network(
         walkable=walkable,
-        xy=xy / np.maximum(area_m2, 1e-12),
-        area_m2=area_m2,
+        area_m2=np.bincount(face_place, faces.area_m2),
         sides=np.hstack([face_place[faces.sides[:, is_opening]], landing_sides]),
         start=np.hstack([faces.start[:, is_opening], landing_xy]),
         end=np.hstack([faces.end[:, is_opening], landing_xy]),
@@ -125,6 +120,17 @@ def build_network(graph: Graph, closures: Closures, gaps: Gaps, feedback: Feedba
     )
 
 
+def _cut_into_places(
+    walkable: Walkable, closed: Shape | None, gap_end: Array, gap_m: Array, feedback: Feedback
+) -> tuple[Faces, Array, Array, Array, Array]:
+    """The faces and the place of each; and by chord, whether it is an opening, its width and its climbs."""
+    faces = cut_into_faces(_walls(walkable, closed), *_spots(walkable, gap_end, gap_m))
+    feedback.progress(0.6)
+    width_m, climb = norm(faces.end - faces.start), _climbs(walkable, faces.start, faces.end)
+    face_place, is_opening = join_faces(faces, width_m * np.where(climb[0] != 0, STEPS_WORTH, 1))
+    return faces, face_place, is_opening & (width_m >= NARROWEST_M), width_m, climb
+
+
 def crossings_of(lines: Transects, start: Array, end: Array) -> Crossings:
     leg, line, sign = lines.crossed_by(start, end)
     span = lines.end[:, line] - lines.start[:, line]
@@ -133,19 +139,19 @@ def crossings_of(lines: Transects, start: Array, end: Array) -> Crossings:
     return Crossings(leg[order], line[order], (sign[order] < 0).astype(int), share[order].clip(0, 1))
 
 
-def _walls(walkable: Walkable, closures: Closures) -> Walls:
-    if not closures.is_lasting.any():
+def _walls(walkable: Walkable, closed: Shape | None) -> Walls:
+    if closed is None:
         return walkable.walls
-    ground = multipolygon(shapely.difference(walkable.area, closures.barrier(closures.is_lasting).ground))
+    ground = multipolygon(shapely.difference(walkable.area, closed))
     return walkable.walls if ground.is_empty else Walls.around(shapely.simplify(ground, CRACK_M))
 
 
-def _spots(walkable: Walkable, gaps: Gaps) -> tuple[Array, Array]:
+def _spots(walkable: Walkable, gap_end: Array, gap_m: Array) -> tuple[Array, Array]:
     """Where chords should end: at the far end of each gap, and at the corners of steps. And how exactly."""
     pieces = walkable.pieces
     corners = coordinates(pieces.shapes[pieces.tags("kind") == "steps"])
-    slack_m = np.append(SLACK_SHARE * gaps.width_m, np.full(corners.shape[1], STEPS_SLACK_M))
-    return np.hstack([gaps.end, corners]), np.maximum(slack_m, 2 * ON_WALL_M)
+    slack_m = np.append(SLACK_SHARE * gap_m, np.full(corners.shape[1], STEPS_SLACK_M))
+    return np.hstack([gap_end, corners]), np.maximum(slack_m, 2 * ON_WALL_M)
 
 
 def _climbs(walkable: Walkable, start: Array, end: Array) -> Array:
@@ -162,15 +168,12 @@ def _changes_of_level(graph: Graph, faces: Faces, face_place: Array) -> tuple[Ar
     """One for each two places that the graph joins across levels: a point, and those places."""
     sheet = graph.walkable.sheet_of(graph.xy).astype(np.int16)
     pairs = graph.edges[:, sheet[graph.edges[0]] < sheet[graph.edges[1]]]
-    sides = _places_at(shapely.STRtree(faces.shapes), face_place, graph.xy[:, pairs.ravel()]).reshape(2, -1)
+    sides = _places_at(faces, face_place, graph.xy[:, pairs.ravel()]).reshape(2, -1)
     rows = np.unique(sides[0] + 1j * sides[1], return_index=True)[1]
     rows = rows[(sides[:, rows] != NOWHERE).all(axis=0)]
     return graph.xy[:, pairs[0, rows]], sides[:, rows]
 
 
-def _places_at(faces: shapely.STRtree, face_place: Array, atlas_xy: Array) -> Array:
-    spot, face = faces.query(points(atlas_xy))
-    is_in = shapely.intersects_xy(faces.geometries[face], *atlas_xy[:, spot])
-    place = np.full(atlas_xy.shape[1], NOWHERE)
-    place[spot[is_in]] = face_place[face[is_in]]
-    return place
+def _places_at(faces: Faces, face_place: Array, atlas_xy: Array) -> Array:
+    face = faces.at(atlas_xy)
+    return np.where(face < 0, NOWHERE, face_place[face])

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-import shapely
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Array, run_starts
+from ..arrays import Array, least_by, run_starts
 from .faces import Faces
 
 NECK_SHARE = 0.93  # of the ground's width on both sides
@@ -26,9 +25,12 @@ def join_faces(faces: Faces, width_m: Array) -> tuple[Array, Array]:
     chords = chords[np.argsort(-width_m[chords], kind="stable")]
     sides = part[faces.sides[:, chords]]
 
-    breadth_m, corners = np.zeros(count), np.full((count, 4), np.inf)
+    breadth_m = np.zeros(count)
     np.maximum.at(breadth_m, sides.ravel(), np.tile(width_m[chords], 2))
-    np.fmin.at(corners, part, shapely.bounds(faces.shapes) * [1, 1, -1, -1])
+    rows = np.flatnonzero(faces.area_m2[faces.corner_face] > 0)
+    rows = rows[np.argsort(part[faces.corner_face[rows]], kind="stable")]
+    owner = part[faces.corner_face[rows]]
+    corners = np.array([least_by(owner, sign * it[rows], count, np.inf) for sign in (1, -1) for it in faces.corner_xy])
     area_m2 = np.bincount(part, faces.area_m2)
     place, is_opening = _join_widest_first(sides, width_m[chords], breadth_m, area_m2, corners)
     is_left[chords] = is_opening
@@ -40,7 +42,7 @@ def _is_idle(faces: Faces, width_m: Array) -> Array:
     face, chord = faces.sides.ravel(), np.tile(np.arange(len(width_m)), 2)
     order = np.lexsort((chord, -width_m[chord], face))
     widest = order[run_starts(face[order])]
-    is_simple = faces.is_triangle & (np.bincount(face, minlength=len(faces.is_triangle)) < 3)
+    is_simple = faces.is_triangle & (np.bincount(face, minlength=len(faces.area_m2)) < 3)
     return np.bincount(chord[widest[is_simple[face[widest]]]], minlength=len(width_m)) > 0
 
 
@@ -49,10 +51,10 @@ def _join_widest_first(
 ) -> tuple[Array, Array]:
     """Kruskal's method, so that of several chords in a row the narrowest is the one that stays.
 
-    `corners` are each part's west and south, and its east and north negated.
+    `corners` (4, parts) are each part's west and south, and its east and north negated.
     """
     head = list(range(len(areas_m2)))
-    breadth_m, area_m2, box = breadths_m.tolist(), areas_m2.tolist(), list(zip(*corners.T.tolist()))
+    breadth_m, area_m2, box = breadths_m.tolist(), areas_m2.tolist(), list(zip(*corners.tolist()))
 
     def head_of(part: int) -> int:
         while head[part] != part:

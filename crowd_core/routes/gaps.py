@@ -35,7 +35,11 @@ class Gaps(Transects):
 
 def find_gaps(walkable: Walkable, feedback: Feedback) -> Gaps:
     """From each corner of a wall to the nearest walls across open ground. Every narrowest place is one of these."""
-    return Gaps(*_from_corners(walkable, walkable.walls.start, walkable.walls, feedback))
+    return Gaps(*walkable.cache.call(_between_walls, walkable, feedback=feedback))
+
+
+def _between_walls(walkable: Walkable, feedback: Feedback) -> Array:
+    return _from_corners(walkable, walkable.walls.start, walkable.walls, feedback)
 
 
 def _from_corners(walkable: Walkable, all_corners: Array, walls: Walls, feedback: Feedback) -> Array:

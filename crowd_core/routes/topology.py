@@ -91,6 +91,10 @@ def build_topology(
     """
     if not RADIUS_RANGE_M[0] <= radius_m <= RADIUS_RANGE_M[1]:
         raise InputError(f"The radius must be from {RADIUS_RANGE_M[0]:g} to {RADIUS_RANGE_M[1]:g} m.")
+    return Topology(walkable, *walkable.cache.call(_mesh, walkable, skeleton, float(radius_m), feedback=feedback))
+
+
+def _mesh(walkable: Walkable, skeleton: Features | None, radius_m: float, feedback: Feedback) -> tuple[Array, Array]:
     radius_m = _affordable_radius_m(walkable, radius_m, feedback)
     spacing_m = LINE_SPACING * radius_m
     slack_m = 0.8 * (STANDING_CLEARANCE_M - EDGE_CLEARANCE_M)
@@ -111,7 +115,7 @@ def build_topology(
     pairs = tree.query_pairs(np.nextafter(radius_m, 0), output_type="ndarray").T
     pairs = pairs.compress(_in_sight(walkable, xy, pairs, EDGE_CLEARANCE_M, feedback.stage(0.3, 0.9)), axis=1)
     changes = np.stack([tree.query(side.T)[1] for side in (here, there)])
-    return _ordered(walkable, xy, np.hstack([pairs, changes]))
+    return _ordered(xy, np.hstack([pairs, changes]))
 
 
 def read_topology(walkable: Walkable, edges: Features, feedback: Feedback = WARNINGS_ONLY) -> Topology:
@@ -140,7 +144,7 @@ def read_topology(walkable: Walkable, edges: Features, feedback: Feedback = WARN
     refuse(
         ~_in_sight(walkable, xy, np.where(changes, pairs[0], pairs), SIGHT_CLEARANCE_M, feedback), "runs into a wall"
     )
-    return _ordered(walkable, xy, pairs)
+    return Topology(walkable, *_ordered(xy, pairs))
 
 
 def landing_at(walkable: Walkable, here: Array, there: Array) -> Array:
@@ -225,11 +229,11 @@ def _distinct(xy: Array) -> tuple[Array, Array]:
     return np.stack([distinct.real, distinct.imag]) / 1000, which
 
 
-def _ordered(walkable: Walkable, xy: Array, pairs: Array) -> Topology:
+def _ordered(xy: Array, pairs: Array) -> tuple[Array, Array]:
     """One form for one graph, so that a topology that was saved and read gives the same run."""
     low, high = np.minimum(*pairs), np.maximum(*pairs)
     low, high = low[low != high], high[low != high]
     is_used = np.zeros(xy.shape[1], bool)
     is_used[low] = is_used[high] = True
     links = csr_matrix((np.ones(len(low), bool), (low, high)), (len(is_used),) * 2).tocoo()  # sorted, and each once
-    return Topology(walkable, xy.compress(is_used, axis=1), (np.cumsum(is_used) - 1).take([links.row, links.col]))
+    return xy.compress(is_used, axis=1), (np.cumsum(is_used) - 1).take([links.row, links.col])

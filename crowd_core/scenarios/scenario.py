@@ -10,6 +10,7 @@ from uuid import uuid4
 import numpy as np
 
 from ..arrays import Array
+from ..cache import NO_CACHE, Cache
 from ..city.exits import place_exits
 from ..city.scene import with_obstacles
 from ..city.walkable import Walkable
@@ -41,6 +42,7 @@ class Place:
     zone: Features | None = None
     obstacles: Features | None = None
     edges: Features | None = None  # of a topology that was built before
+    cache: Cache = NO_CACHE
     key: str = field(default_factory=lambda: uuid4().hex, init=False)
 
 
@@ -98,7 +100,8 @@ def run_trial(scenario: Scenario, seed: int, stop: threading.Event | None = None
 def _built(place: Place, feedback: Feedback) -> tuple[Topology, Place]:
     if getattr(_worker, "key", None) != place.key:
         own = deepcopy(place)
-        walkable = Walkable(own.scene if own.obstacles is None else with_obstacles(own.scene, own.obstacles), feedback)
+        scene = own.scene if own.obstacles is None else with_obstacles(own.scene, own.obstacles)
+        walkable = Walkable(scene, feedback, own.cache)
         if own.edges is None:
             topology = build_topology(walkable, feedback=feedback)
         else:

@@ -39,7 +39,7 @@ class BuildPathTopology(CrowdAlgorithm):
 
     def work(self, job: Job) -> None:
         stage = job.feedback.stage
-        walkable = Walkable(job.inputs.layer("SCENE"), stage(0, 0.1))
+        walkable = Walkable(job.inputs.layer("SCENE"), stage(0, 0.1), job.cache)
         topology = build_topology(walkable, job.inputs.optional_layer("ROADS"), job.number("RADIUS"), stage(0.1, 0.3))
         job.outputs.write("VERTICES", topology.vertex_features(), styles.MARKS, stage(0.3, 0.35))
         if job.outputs.wants("EDGES"):

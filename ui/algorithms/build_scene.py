@@ -43,9 +43,17 @@ class BuildScene(CrowdAlgorithm):
     def work(self, job: Job) -> None:
         roads, areas, buildings = map(job.inputs.optional_layer, ("ROADS", "AREAS", "BUILDINGS"))
         obstacles = job.inputs.layers("OBSTACLES")
-        scene = build_scene(roads, areas, buildings, obstacles, job.feedback.stage(0.2, 0.7), reaches_fronts(job))
+        scene = job.cache.call(
+            build_scene,
+            roads,
+            areas,
+            buildings,
+            obstacles,
+            to_fronts=reaches_fronts(job),
+            feedback=job.feedback.stage(0.2, 0.7),
+        )
         if job.outputs.wants("PROBLEMS"):
-            mark_cut_off(Walkable(scene, job.feedback.stage(0.7, 0.9)), None, job.feedback)
+            mark_cut_off(Walkable(scene, job.feedback.stage(0.7, 0.9), job.cache), None, job.feedback)
         job.outputs.write("OUTPUT", scene, styles.WALKABLE)
 
 

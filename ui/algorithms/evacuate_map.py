@@ -89,11 +89,21 @@ class EvacuateMap(CrowdAlgorithm):
             role = "leave" if drawn_exits is None else "start within"
             job.feedback.note(f"People {role} {town.zone.texts('source')[0]}.")
 
-        roads = reconstruct_roads(town.roads, class_widths_m=class_widths_m(job), feedback=stage(0.04, 0.05))
+        roads = job.cache.call(
+            reconstruct_roads, town.roads, class_widths_m=class_widths_m(job), feedback=stage(0.04, 0.05)
+        )
         obstacles = [town.obstacles, *job.inputs.layers("OBSTACLES")]
         areas = [town.areas, *filter(None, [job.inputs.optional_layer("AREAS")])]
-        scene = build_scene(roads, areas, town.buildings, obstacles, stage(0.05, 0.09), reaches_fronts(job))
-        walkable = Walkable(scene, stage(0.09, 0.13))
+        scene = job.cache.call(
+            build_scene,
+            roads,
+            areas,
+            town.buildings,
+            obstacles,
+            to_fronts=reaches_fronts(job),
+            feedback=stage(0.05, 0.09),
+        )
+        walkable = Walkable(scene, stage(0.09, 0.13), job.cache)
         exits = place_exits(walkable, drawn_exits, start_zone if drawn_exits is None else zone, job.feedback)
         # Sources say for themselves where people are: the file's bounds must not drop any of them.
         is_unbounded = zone is None and drawn_exits is not None and job.is_given("SOURCES")

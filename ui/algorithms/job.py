@@ -14,6 +14,7 @@ from ...crowd_core import Features, Feedback, InputError
 from ...crowd_core.city.problems import problem_layer
 from ...crowd_core.schema.numbers import Written
 from ..layers import styles
+from .caching import profile_cache
 from .inputs import Inputs
 from .outputs import Outputs
 from .parameters import is_given
@@ -28,6 +29,7 @@ class Job(ExitStack):
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
         self.results: dict[str, Any] = {}
         self.last_words = ""
+        self.cache = profile_cache()
         self._watch, self._feedback, self._percent = self.enter_context(closing(watch)), feedback, 0
         self._marks: list[Features] = []
         on_problems = self._marks.append if self.is_given("PROBLEMS") else None

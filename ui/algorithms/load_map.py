@@ -87,12 +87,11 @@ def load_map(job: Job, feedback: Feedback) -> StreetMap:
         raise InputError("The extent is not in degrees and states no other CRS. Add its CRS, as in '... [EPSG:32632]'.")
     path = Path(job.algorithm.parameterAsFile(job.parameters, "MAP", job.context))
     bounds = window and window.buffer(READ_MARGIN_M / METRES_PER_DEGREE / np.cos(np.radians(window.centroid.y))).bounds
-    file = OsmFile(path, bounds, feedback.stage(0, 0.6))
+    file = OsmFile(path, bounds, feedback.stage(0, 0.6), job.cache)
     job.inputs.work_in(file.utm)
     (nodes, lines, polygons), header_bounds = file.projected(job.inputs.crs)
-    town = read_street_map(
-        nodes, lines, polygons, extent_in(job, job.inputs.crs), header_bounds, feedback.stage(0.7, 1)
-    )
+    limits = extent_in(job, job.inputs.crs), header_bounds
+    town = job.cache.call(read_street_map, nodes, lines, polygons, *limits, feedback=feedback.stage(0.7, 1))
     feedback.note(
         f"Read {len(town.roads):,} walkable ways and {len(town.buildings):,} buildings into {file.utm.authid()}."
     )

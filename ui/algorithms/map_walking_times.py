@@ -62,7 +62,7 @@ class MapWalkingTimes(CrowdAlgorithm):
     def work(self, job: Job) -> None:
         stage, stairs = job.feedback.stage, read_numbers(job, Stairs)
         walk = read_numbers(job, Walk, has_foresight=self.parameterAsBoolean(job.parameters, "FORESIGHT", job.context))
-        walkable = Walkable(job.inputs.layer("SCENE"), stage(0, 0.05))
+        walkable = Walkable(job.inputs.layer("SCENE"), stage(0, 0.05), job.cache)
         exits = place_exits(
             walkable, job.inputs.optional_layer("EXITS"), job.inputs.optional_layer("ZONE"), job.feedback
         )

@@ -52,7 +52,10 @@ class PlacePeople(CrowdAlgorithm):
 
     def work(self, job: Job) -> None:
         stage = job.feedback.stage
-        walkable, zone = Walkable(job.inputs.layer("SCENE"), stage(0, 0.3)), job.inputs.optional_layer("ZONE")
+        walkable, zone = (
+            Walkable(job.inputs.layer("SCENE"), stage(0, 0.3), job.cache),
+            job.inputs.optional_layer("ZONE"),
+        )
         obstacles = [
             layer for layer in (job.inputs.annex("SCENE"), *job.inputs.layers("OBSTACLES")) if layer is not None
         ]

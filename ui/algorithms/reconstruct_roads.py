@@ -55,12 +55,13 @@ class ReconstructRoads(CrowdAlgorithm):
 
     def work(self, job: Job) -> None:
         skeleton = job.inputs.layer("INPUT", job.feedback.stage(0, 0.2))
-        roads = reconstruct_roads(
+        roads = job.cache.call(
+            reconstruct_roads,
             skeleton,
             job.text("WIDTH_FIELD"),
             job.number("DEFAULT_WIDTH"),
             class_widths_m(job),
-            job.feedback.stage(0.2, 0.8),
+            feedback=job.feedback.stage(0.2, 0.8),
         )
         job.outputs.write("OUTPUT", roads, styles.ROAD_POLYGONS)
 

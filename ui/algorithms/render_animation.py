@@ -98,7 +98,7 @@ class RenderAnimation(CrowdAlgorithm):
         stage, settings, is_3d = job.feedback.stage, read_numbers(job, FilmSettings), job.choice("VIEW") == 1
         if problem := film_problem(is_3d):
             raise InputError(problem)
-        walkable = Walkable(job.inputs.layer("SCENE"), stage(0, 0.01))
+        walkable = Walkable(job.inputs.layer("SCENE"), stage(0, 0.01), job.cache)
         tally = Tally(job.inputs.optional_layer("OUTCOMES"))
         motion, times_s = _read_motion(job, walkable, settings, tally.ends_empty, stage(0.01, 0.12))
         if not job.is_given("OUTCOMES"):

@@ -41,7 +41,7 @@ class RunEvacuation(CrowdAlgorithm):
 
 def read_inputs(job: Job, settings: Settings, feedback: Feedback) -> tuple[Topology, Features, Exits]:
     stage, count = feedback.stage, read_head_count(job)
-    walkable, zone = Walkable(job.inputs.layer("SCENE"), stage(0, 0.3)), job.inputs.optional_layer("ZONE")
+    walkable, zone = Walkable(job.inputs.layer("SCENE"), stage(0, 0.3), job.cache), job.inputs.optional_layer("ZONE")
     exits = place_exits(walkable, job.inputs.optional_layer("EXITS"), zone, job.feedback)
     if job.is_given("PEOPLE"):
         people = job.inputs.layer("PEOPLE", stage(0.3, 0.5))

@@ -79,7 +79,7 @@ class ScenarioLayers:
         if edges is not None and obstacles is not None:
             raise InputError("A path topology that was built before knows nothing of the obstacles. Leave it out.")
         parts = scene, drawn, zone, obstacles, edges
-        place = self._read.setdefault(("place", *map(id, parts)), Place(*parts))
+        place = self._read.setdefault(("place", *map(id, parts)), Place(*parts, walkable.cache))
 
         events = self._once(
             swaps, [*EVENT_LAYERS, *RASTERS], lambda job: with_controls(job, read_events(job, walkable))
@@ -152,7 +152,7 @@ class ScenarioLayers:
         if (key := ("ground", swaps.get("scene"))) not in self._read:
             job = self._job.with_layers({"SCENE": swaps["scene"]}) if "scene" in swaps else self._job
             scene = job.inputs.layer("SCENE")
-            self._read[key] = job, scene, Walkable(scene, job.feedback.unmeasured())
+            self._read[key] = job, scene, Walkable(scene, job.feedback.unmeasured(), job.cache)
         return self._read[key]
 
     def _once(self, swaps: dict[str, str | None], columns: list[str], read: Callable[[Job], T]) -> T:
