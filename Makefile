@@ -47,7 +47,7 @@ translations: setup
 	$(PYTHON) -m scripts.translate $(LANGUAGES)
 
 bench: tools
-	@sh scripts/setup.sh $(VENV) g++ cmake python3-dev time
+	@sh scripts/setup.sh $(VENV) g++ cmake python3-dev time osmium-tool
 	@sh scripts/peers.sh $(VENV)/peers
 	$(PYTHON) -m tests.benchmarks.report $(PARTS)
 

@@ -7,16 +7,17 @@ import shapely
 from osgeo import gdal
 
 from tests.benchmarks.step import engine
-from tests.benchmarks.timing import both, figure, judged, table, timed, timed_program
-from tests.in_qgis.layers import Log, files_in, memory, opened, run
+from tests.benchmarks.timing import MARKS, both, figure, judged, table, timed, timed_program, timed_run
+from tests.in_qgis.layers import Log, files_in, memory, opened
 from tests.shared_files import SHARED
 from tests.towns import load_layers
 
-LARGE = str(SHARED / "maps" / "sao_paulo_centre.osm.pbf")
 MONACO = str(SHARED / "maps" / "monaco.osm.pbf")
 TENTH = "372560,372840,4843560,4843840 [EPSG:32632]"
 SIZES = {"small": ({"EXTENT": TENTH}, 2_000), "large": ({}, 20_000)}
 SPAN_S = 30
+DEPTH_CELLS = {"small": 316, "large": 1_000}  # along a side
+WATCHED = {"MAP": MONACO, "COUNT": 10_000, "TIME_LIMIT": 60}
 
 
 def chain(folder, size):
@@ -50,8 +51,27 @@ def chain(folder, size):
             "RUNS": 2,
             "OUTPUT": file("means.gpkg"),
         },
+        "planevacuation": {**crowd, "OUTPUT": file("plan.gpkg")},
+        "hazardfromdepths": {"INPUT": flood(folder, size), "OUTPUT": file("arrivals.tif")},
         "renderanimation": {**frames, "SCENE": scene["SCENE"], "DURATION": 2, "OUTPUT": file("film.mp4")},
     }
+
+
+def write_raster(path, values, cell_m):
+    """Over Monaco."""
+    raster = gdal.GetDriverByName("GTiff").Create(str(path), *values.shape[::-1], 1, gdal.GDT_Float32)
+    raster.SetGeoTransform((371_000, cell_m, 0, 4_845_500, 0, -cell_m))
+    raster.SetProjection("EPSG:32632")
+    raster.GetRasterBand(1).WriteArray(values)
+
+
+def flood(folder, size):
+    """A folder of depths, in which water rises from the east."""
+    (depths := folder / f"{size}_depths").mkdir()
+    height_m = np.linspace(6, 0, DEPTH_CELLS[size]) + np.zeros((DEPTH_CELLS[size], 1))
+    for t_s in range(0, 600, 10):
+        write_raster(depths / f"{t_s}.tif", np.maximum(t_s / 100 - height_m, 0), 4)
+    return str(depths)
 
 
 def engine_s(size):
@@ -86,10 +106,11 @@ def each_algorithm(folder, host):
     """Each algorithm
 
     Seconds of wall time (CPU time). The large map is Monaco with 20,000 people; the small one is about a tenth of its
-    streets with 2,000. Runs last 30 simulated seconds, the comparison has four, and the film two seconds.
-    The engine's times leave out reading and writing, and what an earlier step has prepared; `qgis_process` includes the
-    start of QGIS. Growth is the large `processing.run` over the small one, with a target of 12. Deaf is the longest
-    that the large job goes without a chance to cancel it.
+    streets with 2,000. Runs last 30 simulated seconds, the comparison has four, and the film two seconds. The flood is
+    60 rasters of 100,000 or a million cells. No job finds anything prepared. The engine's times leave out reading and
+    writing, and what an earlier step has prepared; `qgis_process` includes the start of QGIS. Growth is the CPU time of
+    the large `processing.run` over the small one, with a target of 12. Deaf is the longest that the large job goes
+    without a chance to cancel it.
     """
     found = {}
     for size in SIZES:
@@ -100,7 +121,7 @@ def each_algorithm(folder, host):
                 key: [value] if key == "OBSTACLES" and name == "buildscene" else value
                 for key, value in parameters.items()
             }
-            seconds = timed(lambda: run(name, log, **listed))[1]  # noqa: B023
+            seconds = timed_run(name, log, **listed)
             deaf_s = np.diff([*log.times_s, time.perf_counter()]).max()
             found[name, size] = by_engine.get(name), seconds, timed_program(host, name, **parameters), deaf_s
 
@@ -109,7 +130,7 @@ def each_algorithm(folder, host):
             found.items(), key=lambda item: list(found).index((item[0][0], "small"))
         ):
             growth = (
-                [judged(seconds[0] / found[name, "small"][1][0], most=12), judged(deaf_s, most=2)]
+                [judged(seconds[1] / found[name, "small"][1][1], most=12), judged(deaf_s, most=2)]
                 if size == "large"
                 else ["", ""]
             )
@@ -134,11 +155,7 @@ def made_up_events(folder):
     """Over Monaco: a closure that comes and goes, water that rises from the east, and a slope."""
     east_m = np.arange(0, 4_000, 10.0) + np.zeros((400, 1))
     for name, values in (("hazard", (2_500 - east_m) / 3), ("dem", 0.05 * east_m)):
-        raster = gdal.GetDriverByName("GTiff").Create(str(folder / f"{name}.tif"), 400, 400, 1, gdal.GDT_Float32)
-        raster.SetGeoTransform((371_000, 10, 0, 4_845_500, 0, -10))
-        raster.SetProjection("EPSG:32632")
-        raster.GetRasterBand(1).WriteArray(np.maximum(values, 0))
-        del raster
+        write_raster(folder / f"{name}.tif", np.maximum(values, 0), 10)
     cordon = memory("LineString", "LINESTRING(0 0, 900 0)", origin=(372_000, 4_843_300), from_s=[10], to_s=[40])
     rasters = {name: {name: str(folder / f"{name.lower()}.tif")} for name in ("HAZARD", "DEM")}
     return {"CLOSURES": {"CLOSURES": cordon}, **rasters, "DETOUR_SHARE=0": {"DETOUR_SHARE": 0}}
@@ -148,9 +165,9 @@ def each_output(folder, host):
     """Each output and event of a run
 
     `evacuatemap` through `processing.run`: 10,000 people in Monaco for 60 simulated seconds, with one thing asked for
-    at a time. Seconds of wall time (CPU time), with the preparing of the map.
+    at a time. Seconds of wall time (CPU time), with the preparing of the map; the shares are of CPU time. The rows for
+    nothing and for all are the median of three, and the target for all is +40%.
     """
-    given = {"MAP": MONACO, "COUNT": 10_000, "TIME_LIMIT": 60}
     layers = (
         "OUTPUT",
         "OUTCOMES",
@@ -176,45 +193,13 @@ def each_output(folder, host):
     def rows():
         plain_s = None
         for name, extra in cases.items():
-            seconds = timed(lambda: run("evacuatemap", **given, **extra))[1]  # noqa: B023
-            plain_s = plain_s or seconds[0]
-            yield [name, both(seconds), f"{seconds[0] / plain_s - 1:+.0%}"]
+            rounds = 3 if name in ("Nothing", "All of these") else 1
+            seconds = np.median([timed_run("evacuatemap", **WATCHED, **extra) for _ in range(rounds)], axis=0)
+            plain_s = plain_s or seconds[1]
+            verdict = MARKS[bool(seconds[1] <= 1.4 * plain_s)] if name == "All of these" else ""
+            yield [name, both(seconds), f"{seconds[1] / plain_s - 1:+.0%} {verdict}".strip()]
 
     return table(["Asked for", "Time", "Against nothing"], rows())
-
-
-def large_runs(folder, host):
-    """Large runs
-
-    `evacuatemap` under `qgis_process` on the centre of São Paulo, with frames, outcomes, exits and scene written. Times
-    include the start of QGIS and the preparing of the map. The first minutes are the dearest, as everyone is walking.
-    The targets: 100,000 people faster than real time in under 2,048 MiB, and 1,000,000 in under 8,192.
-    """
-    files = {name: folder / f"big_{name.lower()}.gpkg" for name in ("OUTPUT", "OUTCOMES", "USED_EXITS", "SCENE")}
-
-    def rows():
-        for count, limit_s, most_mib in (
-            (5_000, 0.1, np.inf),
-            (5_000, None, np.inf),
-            (100_000, 60, 2048),
-            (100_000, 180, 2048),
-            (1_000_000, 6, 8192),
-        ):
-            limit = {"TIME_LIMIT": limit_s} if limit_s else {}
-            *seconds, peak_mib = timed_program(host, "evacuatemap", MAP=LARGE, COUNT=count, **limit, **files)
-            span_s = limit_s or opened(files["OUTCOMES"]).maximumValue(
-                opened(files["OUTCOMES"]).fields().indexOf("arrive_s")
-            )
-            pace = judged(span_s / seconds[0], 1 if count == 100_000 else -np.inf)
-            yield [
-                f"{count:,}",
-                figure(span_s) + ("" if limit_s else ", to the end"),
-                both(seconds),
-                pace,
-                judged(peak_mib, most=most_mib),
-            ]
-
-    return table(["People", "Simulated, s", "Time, s", "Times real time", "Peak MiB"], rows())
 
 
 def film(folder, host):

@@ -1,4 +1,4 @@
-"""Runs in the peers' venv. For each line that it reads, it loads a state, times some steps and answers."""
+"""Runs in the peers' venv. For each line that it reads, it loads a state, warms up, times some steps and answers."""
 
 import json
 import sys
@@ -8,8 +8,7 @@ import numpy as np
 import shapely
 
 RADIUS_M, STEP_S = 0.19, 0.1
-# The neighbour count is that of RVO2's own examples. Its range and horizons are ours, which is less work than theirs.
-RVO2_NEIGHBOURS, RANGE_M, HORIZON_S, WALL_HORIZON_S, TOP_MPS = 10, 2.5, 3.0, 0.4, 2.6
+HORIZON_S, WALL_HORIZON_S, TOP_MPS = 3.0, 0.4, 2.6  # ours, which is less work than those of RVO2's examples
 
 
 def tuples(xy):
@@ -26,7 +25,8 @@ class Rvo2:
         """A new simulator each time: one that is cleared and refilled can crash."""
         import pyrvo
 
-        self.peer = pyrvo.RVOSimulator(STEP_S, RANGE_M, RVO2_NEIGHBOURS, HORIZON_S, WALL_HORIZON_S, RADIUS_M, TOP_MPS)
+        range_m, neighbours = float(state["range_m"]), int(state["neighbours"])
+        self.peer = pyrvo.RVOSimulator(STEP_S, range_m, neighbours, HORIZON_S, WALL_HORIZON_S, RADIUS_M, TOP_MPS)
         for ring in shapely.get_rings(shapely.get_parts(shapely.normalize(self.area))):
             self.peer.add_obstacle(list(ring.coords)[:-1])
         self.peer.process_obstacles()
@@ -66,8 +66,9 @@ def main():
     name, area = sys.argv[1], shapely.from_wkb(sys.stdin.readline().strip())
     peer = {"RVO2": Rvo2, "JuPedSim": JuPedSim}[name](area)
     for request in sys.stdin:
-        path, span_s = json.loads(request)
+        path, warm_up_s, span_s = json.loads(request)
         peer.load(np.load(path))
+        peer.advance(warm_up_s)
         began = time.perf_counter(), time.process_time()
         peer.advance(span_s)
         print(json.dumps([time.perf_counter() - began[0], time.process_time() - began[1]]), flush=True)

@@ -5,21 +5,28 @@ import os
 import platform
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from qgis.analysis import QgsNativeAlgorithms
 from qgis.core import Qgis
 
 from scripts.qgis_host import QgisHost, start_qgis
-from tests.benchmarks import algorithms, frames, step
+from tests.benchmarks import algorithms, frames, growth, jobs, step
+from tests.benchmarks.timing import timed
 from tests.shared_files import SHARED
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
 PARTS = [
+    jobs.against_sumo,
     step.against_rvo2,
     step.against_jupedsim,
     step.off_the_scene,
-    algorithms.large_runs,
+    growth.long_wait,
+    growth.tenfold,
+    jobs.timed_closures,
+    jobs.large_runs,
     algorithms.each_algorithm,
     algorithms.each_output,
     frames.frames,
@@ -27,7 +34,7 @@ PARTS = [
 ]
 INTRODUCTION = f"""# Performance
 
-`make bench` writes this page in one run; `make bench PARTS=against_rvo2` prints one part. These figures are from
+`make bench` writes this page in one run; `make bench PARTS=against_sumo` prints one part. These figures are from
 {os.cpu_count()} cores ({platform.machine()}), with QGIS {Qgis.version().split("-")[0]} and numpy {np.__version__}.
 Trust the ratios more than the times, and neither to better than 10%. The maps are © OpenStreetMap contributors.
 
@@ -40,16 +47,23 @@ use all cores. A step also has a fixed cost of a few hundred calls to numpy, whi
 def main():
     if not (SHARED / "maps").exists():
         return f"The maps are missing from {SHARED / 'maps'}."
-    application, sections = start_qgis(), [INTRODUCTION]
+    if unknown := set(sys.argv[1:]) - set(names := [part.__name__ for part in PARTS]):
+        return f"There is no part '{min(unknown)}'. Choose from: {' '.join(names)}."
+    sections = [INTRODUCTION]
     with tempfile.TemporaryDirectory() as folder, np.errstate(all="ignore"):
+        os.environ["QGIS_CUSTOM_CONFIG_PATH"] = str(Path(folder) / "here")  # the timings empty this profile's cache
+        application = start_qgis()
+        application.processingRegistry().addProvider(QgsNativeAlgorithms(application.processingRegistry()))
         host = QgisHost(Path(folder))
         host.load_here()
         for part in (part for part in PARTS if part.__name__ in sys.argv[1:] or not sys.argv[1:]):
             print(text := f"## {inspect.getdoc(part)}\n", flush=True)
-            sections.append(f"{text}\n{part(Path(folder), host)}\n")
+            body, seconds = timed(partial(part, Path(folder), host))
+            sections.append(f"{text}\n{body}\n")
+            print(f"\n{part.__name__} took {seconds[0]:.0f} s.\n", flush=True)
             if not sys.argv[1:]:
                 PAGE.write_text("\n".join(sections), encoding="utf-8")
-    application.exitQgis()
+        application.exitQgis()
     return None
 
 

@@ -16,14 +16,16 @@ from tests.benchmarks.timing import both, judged, table, timed
 from tests.shared_files import SHARED
 from tests.towns import load_town
 
-ROUNDS, SPAN_S, RUN_UP_S = 5, 1.5, 2.0
+ROUNDS, SPAN_S, RUN_UP_S = 5, 1.5, 0.5
 SQUARE_DENSITY, DOOR_DENSITY, DOOR_M = 1.5, 3.0, 2.0
 COUNTS = {
-    "town": (100, 1_000, 10_000, 20_000, 100_000),
-    "square": (100, 1_000, 10_000, 100_000, 1_000_000),
-    "door": (100, 1_000, 10_000),
+    "town": (100, 1_000, 10_000, 100_000),
+    "square": (1_000, 10_000, 100_000),
+    "door": (1_000, 10_000),
 }
 WARM_UP_S = {"town": 20, "square": 5, "door": 10}
+# The scene, the people, the seconds for which JuPedSim is timed, and the least ratio.
+JUPEDSIM_CASES = (("town", 100, 1, 100), ("town", 5_000, 0.1, 2_000), ("square", 5_000, 1, 30))
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def peer(name, walkable, folder):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         print(shapely.to_wkb(walkable.area, hex=True), file=process.stdin, flush=True)
 
-        def theirs_s(simulation, span_s, at_the_start=False):
+        def theirs_s(simulation, run_up_s, span_s, at_the_start=False):
             walkers, routes, path = simulation.walkers, simulation.waypoints, str(folder / "state.npz")
             xy = (
                 simulation.study.crowd.xy[:, walkers.person]
@@ -120,32 +122,32 @@ def peer(name, walkable, folder):
                 xy=xy,
                 velocity=walkers.velocity,
                 preferred=preferred,
+                neighbours=simulation.study.settings.bodies.neighbour_count,
+                range_m=simulation.study.settings.bodies.neighbour_range_m,
                 exit=exit,
                 exit_xy=routes.atlas_xy[:, roots],
             )
-            print(json.dumps([path, span_s]), file=process.stdin, flush=True)
+            print(json.dumps([path, run_up_s, span_s]), file=process.stdin, flush=True)
             return np.array(json.loads(process.stdout.readline())) / len(walkers) / span_s
 
         yield theirs_s
 
 
-def one_round(simulation, theirs_s, span_s):
-    theirs = theirs_s(simulation, span_s)
-    if 1_000 < len(simulation.walkers) < 50_000:
-        ours_s(simulation, RUN_UP_S)  # after a pause, the system keeps both threads on one core for some 60 ms
-    return theirs, ours_s(simulation, span_s)
+def one_round(simulation, theirs_s):
+    theirs = theirs_s(simulation, RUN_UP_S, SPAN_S)
+    ours_s(simulation, RUN_UP_S)
+    return theirs, ours_s(simulation)
 
 
 def against_rvo2(folder, host):
     """The step against RVO2
 
-    Microseconds for each walking person and step of 0.1 s: wall time, with CPU time in brackets; the median of five
-    rounds in turn, or three from 100,000. Ours is the whole step, with routing, walls and exits, on all cores. RVO2's
-    (`pyrvo` 0.4.3) is `do_step` alone, on one core, from our crowd's state and with our headings. The town is
-    Heidelberg's old town after 20 s; the square holds 1.5 persons/m²; at the door, 2 m wide, 3 persons/m² wait. The
-    target is a ratio of 3 in the town and on the square, from 10,000 people up. At 10,000 and 20,000, each of our
-    rounds follows two simulated seconds that are not timed: just after waiting for the peer, our threads share one
-    core, and a step takes up to a quarter longer than in the course of a run.
+    Microseconds for each walking person and 0.1 s: wall time, with CPU time in brackets; the ratios are of CPU time.
+    Each is the median of five rounds in turn, or three at 100,000. In a round, both start from our crowd's state, run
+    for 0.5 s untimed, and are timed over the next 1.5 s. Ours is the whole step, with routing, walls and exits, on all
+    cores. RVO2's (`pyrvo` 0.4.3) is `do_step` alone, on one core, with our headings and with our number and range of
+    neighbours. The town is Heidelberg's old town after 20 s; the square holds 1.5 persons/m²; at the door, 2 m wide,
+    3 persons/m² wait. The target is a ratio of 3 in the town and on the square, from 10,000 people up.
     """
 
     def rows():
@@ -155,15 +157,12 @@ def against_rvo2(folder, host):
                 with peer("RVO2", place.topology.walkable, folder) as theirs_s:
                     for model in (engine().Rvo(), engine().Boids()):
                         simulation = started(place, count, model, WARM_UP_S[scene])
-                        span_s = SPAN_S if count < 1_000_000 else 0.5
-                        rounds = [
-                            one_round(simulation, theirs_s, span_s) for _ in range(ROUNDS if count < 100_000 else 3)
-                        ]
+                        rounds = [one_round(simulation, theirs_s) for _ in range(ROUNDS if count < 100_000 else 3)]
                         theirs, ours = 1e5 * np.median(rounds, axis=0)
                         cells += [
                             both(ours),
                             both(theirs),
-                            judged(theirs[0] / ours[0], 3 if scene != "door" and count >= 10_000 else -np.inf),
+                            judged(theirs[1] / ours[1], 3 if scene != "door" and count >= 10_000 else -np.inf),
                         ]
                 yield [scene, f"{count:,}", *cells]
 
@@ -174,25 +173,24 @@ def against_jupedsim(folder, host):
     """A simulated second against JuPedSim
 
     Seconds of wall time (CPU time) for one simulated second, from the same starting places to the same points on the
-    exits. JuPedSim 1.4.2 has its default model and step of 0.01 s, runs on one core, writes nothing, and is timed over
-    its first iterations. It takes one polygon, so here the town is the largest piece of its ground, for both.
+    exits; the ratios are of CPU time. JuPedSim 1.4.2 has its default model and step of 0.01 s, runs on one core and
+    writes nothing. It has the median of three rounds over its first second, or its first tenth with 5,000 in the town,
+    each after a warm-up a fifth as long. Ours has that of five rounds of 1.5 s in a row, after 0.5 s. JuPedSim takes
+    one polygon, so here the town is the largest piece of its ground, for both.
     """
 
     def rows():
-        for scene, count, span_s, target in (
-            ("town", 100, 1, 100),
-            ("town", 5_000, 0.1, 2_000),
-            ("square", 5_000, 1, 30),
-        ):
+        for scene, count, span_s, target in JUPEDSIM_CASES:
             place = town_ground() if scene == "town" else place_for(scene, count)
             simulations = [started(place, count, model) for model in (engine().Rvo(), engine().Boids())]
             with peer("JuPedSim", place.topology.walkable, folder) as theirs_s:
-                theirs = count * theirs_s(simulations[0], span_s, at_the_start=True)
+                rounds = [theirs_s(simulations[0], span_s / 5, span_s, at_the_start=True) for _ in range(3)]
+            theirs = count * np.median(rounds, axis=0)
             ours = [
                 count * np.median([ours_s(simulation) for _ in range(ROUNDS)], axis=0) for simulation in simulations
             ]
             cells = [
-                cell for own in ours for cell in (f"{own[0]:.4f} ({own[1]:.4f})", judged(theirs[0] / own[0], target))
+                cell for own in ours for cell in (f"{own[0]:.4f} ({own[1]:.4f})", judged(theirs[1] / own[1], target))
             ]
             yield [scene, f"{count:,}", both(theirs), f"{target:,}", *cells]
 
@@ -215,5 +213,5 @@ def off_the_scene(folder, host):
     }
     simulations = [started(place, count, engine().Rvo(), 0, people) for people in cases.values()]
     times_ms = 1e3 * count * np.median([list(map(ours_s, simulations)) for _ in range(ROUNDS)], axis=0)
-    rows = [[name, both(own), f"{own[0] / times_ms[0, 0] - 1:+.0%}"] for name, own in zip(cases, times_ms)]
+    rows = [[name, both(own), f"{own[1] / times_ms[0, 1] - 1:+.0%}"] for name, own in zip(cases, times_ms)]
     return table(["The others", "Time", "Against nobody"], rows)

@@ -1,9 +1,15 @@
 """Clocks and tables."""
 
+import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
+from qgis.core import QgsApplication
+
+from scripts.qgis_host import CACHE
+from tests.in_qgis.layers import run
 
 MARKS = {True: "✓", False: "**✗**", None: ""}
 
@@ -15,14 +21,27 @@ def timed(work):
     return outcome, np.array([time.perf_counter(), time.process_time()]) - began
 
 
-def timed_program(host, algorithm, **parameters):
-    """Wall and CPU seconds and peak MiB of one qgis_process."""
+def timed_command(command, environment):
+    """Wall and CPU seconds, and peak MiB."""
     # Through GNU time: a child of this process would report this process's peak if that is higher.
-    command = ["time", "-f", "%e %U %S %M", *host.command(f"crowd:{algorithm}", **parameters)]
-    finished = subprocess.run(command, env=host.environment, capture_output=True, text=True, check=False)
+    command = ["time", "-f", "%e %U %S %M", *command]
+    finished = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert not finished.returncode, finished.stderr
     wall_s, user_s, system_s, peak_kib = map(float, finished.stderr.splitlines()[-1].split())
     return wall_s, user_s + system_s, peak_kib / 1024
+
+
+def timed_run(algorithm, feedback=None, **parameters):
+    """Wall and CPU seconds of `processing.run`, with nothing prepared."""
+    shutil.rmtree(Path(QgsApplication.qgisSettingsDirPath()) / CACHE, ignore_errors=True)
+    return timed(lambda: run(algorithm, feedback, **parameters))[1]
+
+
+def timed_program(host, algorithm, is_cold=True, **parameters):
+    """The same and the peak MiB of one qgis_process. If it `is_cold`, it finds nothing prepared."""
+    if is_cold:
+        shutil.rmtree(host.profile / CACHE, ignore_errors=True)
+    return timed_command(host.command(f"crowd:{algorithm}", **parameters), host.environment)
 
 
 def figure(value):
