@@ -14,7 +14,7 @@ from ..city.transects import Transects
 from ..city.walkable import Walkable
 from ..city.walls import Walls
 from ..region import Sieve
-from ..shapes import Shape, multipolygon, segments, straight_lines
+from ..shapes import Shape, segments, straight_lines
 
 PIECE_M = 3.0
 SIEVE_M = 12.0  # most lines are short enough to be cleared by a sieve with cells of this size
@@ -40,7 +40,7 @@ class Barrier:
     def joined(cls, walkable: Walkable, parts: Sequence[Barrier]) -> Barrier:
         """Of barriers whose grounds lie apart."""
         start, end = np.concatenate([np.empty((2, 2, 0)), *([it.walls.start, it.walls.end] for it in parts)], axis=-1)
-        return cls(walkable, start, end, multipolygon(np.array([it.ground for it in parts], object)))
+        return cls(walkable, start, end, shapely.multipolygons(shapely.get_parts([shapely.MultiPolygon(), *(it.ground for it in parts)])))
 
     def holds(self, atlas_xy: Array) -> Array:
         return np.asarray(shapely.intersects_xy(self.ground, *atlas_xy))

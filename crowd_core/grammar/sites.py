@@ -107,13 +107,17 @@ class Sites:
 
     def hidden_m(self, walls: Pieces) -> Array:
         """How far up a neighbour covers the whole width of each wall."""
-        covered_m = walls.size_m[1]
+        covered_m, footprints = np.where(walls.is_wall, walls.size_m[1], 0), self.footprints.shapes
+        shapely.prepare(footprints)
         for share in (0.1, 0.5, 0.9):
-            wall, other = self._buildings.query(points(_before(walls, share, TOUCHING_M)), "within")
+            rows, xy = np.flatnonzero(covered_m > 0), _before(walls, share, TOUCHING_M)
+            row, other = self._buildings.query(points(xy[:, rows]))
+            wall = rows[row]
             counts = (other != walls.building[wall]) & (self.base_m[other] <= walls.origin[2, wall] + TOUCHING_M)
+            counts[counts] = shapely.contains_xy(footprints[other[counts]], *xy[:, wall[counts]])
             reach_m = (self.base_m + self.height_m)[other] - walls.origin[2, wall]
             covered_m = np.minimum(covered_m, -least_by(wall[counts], -reach_m[counts], len(walls), 0))
-        return np.where(walls.is_wall, covered_m, 0)
+        return np.asarray(covered_m)
 
     def faces_street(self, walls: Pieces) -> Array:
         """With no roads to go by, any wall that has open ground before it."""

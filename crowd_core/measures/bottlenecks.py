@@ -37,33 +37,63 @@ def bottlenecks(crowding: Crowding, exits: Exits) -> Features:
     starts = run_starts(rank)
 
     worst = jammed[np.lexsort((-crowding.jam_lost_s[jammed], rank))[starts]]
-    places, at_exit = place_names(cells, worst), np.full(count, "", object)
-    cell, exit = shapely.STRtree(exits.lines).query(points(cells.atlas_middles(jammed)), "dwithin", AT_EXIT_M)
-    at_exit[rank[cell]] = exits.names[exit]
     jam_of_plot = np.full(len(cells), -1, np.int32)
     jam_of_plot[jammed] = rank
-    excesses = {}
+    area_m2, crowded = cells.area_m2[jammed], {}
+    crowded["peak_density"] = np.maximum.reduceat(crowding.peak[jammed], starts).astype(float).round(2)
+    crowded["area_m2"] = np.add.reduceat(area_m2, starts).astype(float).round(1)
     for density, above_s in zip(CRUSH_DENSITIES, crowding.crush_s[:, jammed].astype(float)):
-        excesses[f"above{density}_m2"] = np.add.reduceat(cells.area_m2[jammed] * np.sign(above_s), starts).round(1)
-        excesses[f"above{density}_s"] = np.maximum.reduceat(above_s, starts).round(1)
-    return Features.of(
+        crowded[f"above{density}_m2"] = np.add.reduceat(area_m2 * np.sign(above_s), starts).round(1)
+        crowded[f"above{density}_s"] = np.maximum.reduceat(above_s, starts).round(1)
+    return jam_layer(
         cells.outlines(jammed, rank, count),
-        "bottlenecks",
-        rank=np.arange(1, count + 1),
-        street=places.column("street"),
-        near=places.column("near"),
-        exit=at_exit,
-        level=places.column("level"),
-        delay_s=np.add.reduceat(crowding.jam_lost_s[jammed].astype(float), starts).round(),
-        from_s=np.minimum.reduceat(crowding.jam_from_s[jammed], starts).astype(float).round(1),
-        to_s=np.maximum.reduceat(crowding.jam_to_s[jammed], starts).astype(float).round(1),
-        peak_density=np.maximum.reduceat(crowding.peak[jammed], starts).astype(float).round(2),
-        area_m2=np.add.reduceat(cells.area_m2[jammed], starts).astype(float).round(1),
-        x=places.column("x"),
-        y=places.column("y"),
-        **crowding.queues.fields(jam_of_plot, count),
-        **excesses,
+        place_names(cells, worst),
+        exits_at(exits, points(cells.atlas_middles(jammed)), rank, count),
+        np.add.reduceat(crowding.jam_lost_s[jammed].astype(float), starts),
+        np.minimum.reduceat(crowding.jam_from_s[jammed], starts),
+        np.maximum.reduceat(crowding.jam_to_s[jammed], starts),
+        crowding.queues.fields(jam_of_plot, count),
+        crowded,
     )
+
+
+def jam_layer(
+    outlines: Array,
+    places: Features,
+    exit: Array,
+    delay_s: Array,
+    from_s: Array,
+    to_s: Array,
+    queues: dict[str, Array],
+    crowded: dict[str, Array] | None = None,
+) -> Features:
+    """Of jams in the order of their rank. `crowded` are the fields that need bodies; without it they are empty."""
+    excesses = [f"above{density}_{unit}" for density in CRUSH_DENSITIES for unit in ("m2", "s")]
+    fields = {
+        "rank": np.arange(1, len(outlines) + 1),
+        "street": places.column("street"),
+        "near": places.column("near"),
+        "exit": exit,
+        "level": places.column("level"),
+        "delay_s": delay_s.round(),
+        "from_s": from_s.astype(float).round(1),
+        "to_s": to_s.astype(float).round(1),
+        "peak_density": np.nan,
+        "area_m2": np.nan,
+        "x": places.column("x"),
+        "y": places.column("y"),
+        **queues,
+        **dict.fromkeys(excesses, np.nan),
+    }
+    return Features.of(outlines, "bottlenecks", **{**fields, **(crowded or {})})
+
+
+def exits_at(exits: Exits, spots: Array, jam: Array, count: int) -> Array:
+    """For each jam, the name of an exit that is close to any of its spots, or nothing."""
+    names = np.full(count, "", object)
+    spot, exit = shapely.STRtree(exits.lines).query(spots, "dwithin", AT_EXIT_M)
+    names[jam[spot]] = exits.names[exit]
+    return names
 
 
 def place_names(cells: Cells, plots: Array) -> Features:

@@ -49,7 +49,7 @@ class Cells:
         """The lower left corner (2, 1) of column 0 and row 0."""
         return np.asarray(self._low + self.walkable.origin)
 
-    def under(self, xy: Array, sheet: Array) -> Array:
+    def cells_under(self, xy: Array, sheet: Array) -> Array:
         """The cells of walkers."""
         column, row = self.column_and_row(xy)
         return self.at(sheet.astype(np.int32), column, row)

@@ -95,7 +95,7 @@ class Crowding:
         self._steps += 1
         self._t_s = t_s
         if self.streets:
-            self.streets.note(walkers.person, self.cells.under(walkers.xy, walkers.sheet) * ~walkers.is_out)
+            self.streets.note(walkers.person, self.cells.cells_under(walkers.xy, walkers.sheet) * ~walkers.is_out)
         if self._steps % self._stride != self._phase:
             return
         # Only the way made along the route counts: shuffling sideways in a queue gains nothing.

@@ -14,8 +14,7 @@ from ..flow.capacity import CALM_DENSITY
 from ..flow.places import LONGEST_PLACE_M
 from ..flow.queue_log import FlowQueues
 from ..shapes import coordinates, multipolygon, union_by
-from .bottlenecks import AT_EXIT_M, LEAST_DELAY_S, LEAST_JAM_S, ON_STREET_M, names_at
-from .criteria import CRUSH_DENSITIES
+from .bottlenecks import LEAST_DELAY_S, LEAST_JAM_S, ON_STREET_M, exits_at, jam_layer, names_at
 from .queues import Queues, Tally
 
 
@@ -32,30 +31,18 @@ def flow_jams(queues: FlowQueues, exits: Exits) -> Features:
     passages = passages[np.lexsort((-at_head_s, jam[passages]))]
     heads = queues.passage_lines[passages[run_starts(jam[passages])]]
     middles = shapely.line_interpolate_point(heads, 0.5, normalized=True)
-    places, at_exit = names_at(walkable, coordinates(middles), ON_STREET_M), np.full(count, "", object)
-    head, exit = shapely.STRtree(exits.lines).query(middles, "dwithin", AT_EXIT_M)
-    at_exit[head] = exits.names[exit]
 
     tallies = Queues(Tally(), Tally())
     tallies.waits_s.add(waits.passage, waits.person, waits.wait_s.astype(float))
     tallies.heads.add(lengths.passage, np.unique(lengths.from_s, return_inverse=True)[1], lengths.people)
-    return Features.of(
+    return jam_layer(
         _outlines(queues, rows, jam, count),
-        "bottlenecks",
-        rank=np.arange(1, count + 1),
-        street=places.column("street"),
-        near=places.column("near"),
-        exit=at_exit,
-        level=places.column("level"),
-        delay_s=delay_s.round(),
-        from_s=np.minimum.reduceat(lengths.from_s[rows], starts).round(1),
-        to_s=np.maximum.reduceat(lengths.to_s[rows], starts).round(1),
-        peak_density=np.nan,
-        area_m2=np.nan,
-        x=places.column("x"),
-        y=places.column("y"),
-        **tallies.fields(jam, count),
-        **{f"above{least}_{unit}": np.nan for least in CRUSH_DENSITIES for unit in ("m2", "s")},
+        names_at(walkable, coordinates(middles), ON_STREET_M),
+        exits_at(exits, middles, np.arange(count), count),
+        delay_s,
+        np.minimum.reduceat(lengths.from_s[rows], starts),
+        np.maximum.reduceat(lengths.to_s[rows], starts),
+        tallies.fields(jam, count),
     )
 
 

@@ -11,20 +11,20 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
-from ..arrays import Array, run_starts, slices
+from ..arrays import Array, ragged_range, rows_by_key, run_starts, slices
 from ..city import tags
 from ..city.barriers import DRIVEWAY_M
 from ..city.land import UNMAPPED
 from ..city.walkable import Walkable
 from ..city.widths import GAP
 from ..features import Features
-from ..shapes import coordinates, touching_union
+from ..shapes import coordinates
 from .bottlenecks import nearest_name
 from .design_flow import DesignClearance
 
 APART_M = 60.0
 KNOWN_M = 0.3  # a place is known if all but this much of its width is
-CANDIDATES_AT_ONCE = 500
+CANDIDATES_AT_ONCE = 200
 NO_WAY = -1
 GATEWAY = "gateway"  # the basis of a gap in a barrier
 
@@ -62,32 +62,43 @@ def _guesses(walkable: Walkable, lines: Array) -> Iterator[tuple[int, str, int]]
     """Those of the lines whose length is a guess, in order: the row, what the guess rests on, and the way."""
     pieces = walkable.pieces
     is_guessed = tags.is_yes(pieces, "guessed") | (pieces.tags("basis") == GAP) | (pieces.tags("kind") == UNMAPPED)
-    guesses, known = pieces.take(np.flatnonzero(is_guessed)), pieces.shapes[~is_guessed]
+    guesses, known = pieces.take(np.flatnonzero(is_guessed)), shapely.STRtree(pieces.shapes[~is_guessed])
     tree, guess_ways = shapely.STRtree(guesses.shapes), np.nan_to_num(guesses.loose_numbers("way"), nan=NO_WAY)
-    guess_bases, is_gateway = guesses.texts("basis"), _are_gateways(walkable, lines)
-    candidates = np.union1d(tree.query(lines, "intersects")[0], np.flatnonzero(is_gateway))
-    for some in slices(len(candidates), CANDIDATES_AT_ONCE):
-        rows = candidates[some]
-        unknown = shapely.difference(lines[rows], touching_union(lines[rows], known))
+    barriers = walkable.world_obstacles
+    barriers = barriers.take(np.flatnonzero(tags.is_yes(barriers, "guessed")))
+    guess_bases, barrier_tree = guesses.texts("basis"), shapely.STRtree(barriers.shapes)
+    barrier_level = barriers.loose_numbers("level")
+    for some in slices(len(lines), CANDIDATES_AT_ONCE):
+        is_gateway = _are_gateways(walkable, lines[some], barrier_tree, barrier_level)
+        rows = np.union1d(tree.query(lines[some], "intersects")[0], np.flatnonzero(is_gateway))
+        rows, is_gateway = some.start + rows, is_gateway[rows]
+        unknown = _outside(lines[rows], known)
         own, guess = tree.query(unknown, "intersects")
         order = np.lexsort((-shapely.length(shapely.intersection(unknown[own], guesses.shapes[guess])), own))
         widest = order[run_starts(own[order])]
         widest = widest[shapely.length(unknown[own[widest]]) > KNOWN_M]
         basis, way = np.full(len(rows), "", object), np.full(len(rows), NO_WAY)
         basis[own[widest]], way[own[widest]] = guess_bases[guess[widest]], guess_ways[guess[widest]]
-        is_listed = np.isin(np.arange(len(rows)), own[widest]) | is_gateway[rows]
-        basis[is_gateway[rows]] = GATEWAY
+        is_listed = np.isin(np.arange(len(rows)), own[widest]) | is_gateway
+        basis[is_gateway] = GATEWAY
         yield from zip(rows[is_listed], basis[is_listed], way[is_listed])
 
 
-def _are_gateways(walkable: Walkable, lines: Array) -> Array:
-    """Which lines span a gap in a mapped barrier whose width the map does not give."""
-    barriers = walkable.world_obstacles
-    barriers = barriers.take(np.flatnonzero(tags.is_yes(barriers, "guessed")))
+def _outside(lines: Array, polygons: shapely.STRtree) -> Array:
+    """What is left of each line. Taking the polygons away one by one is quicker than joining them."""
+    left = lines.copy()
+    line, polygon = polygons.query(lines, "intersects")
+    for pairs in rows_by_key(ragged_range(np.bincount(line))[1]).values():
+        left[line[pairs]] = shapely.difference(left[line[pairs]], polygons.geometries[polygon[pairs]])
+    return left
+
+
+def _are_gateways(walkable: Walkable, lines: Array, barriers: shapely.STRtree, barrier_level: Array) -> Array:
+    """Which lines span a gap in one of the mapped barriers whose width the map does not give."""
     rows = np.flatnonzero(shapely.length(lines) <= DRIVEWAY_M + KNOWN_M)
-    tree, level = shapely.STRtree(barriers.shapes), walkable.level_of(lines[rows])
+    level = walkable.level_of(lines[rows])
     ends = np.zeros(len(lines), int)
     for end in (0, -1):
-        line, barrier = tree.query(walkable.to_world(shapely.get_point(lines[rows], end)), "dwithin", KNOWN_M)
-        ends[rows[line[barriers.loose_numbers("level")[barrier] == level[line]]]] += 1
+        line, barrier = barriers.query(walkable.to_world(shapely.get_point(lines[rows], end)), "dwithin", KNOWN_M)
+        ends[rows[line[barrier_level[barrier] == level[line]]]] += 1
     return np.asarray(ends == 2)

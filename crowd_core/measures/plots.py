@@ -46,7 +46,7 @@ class Plots(Cells):
         self._fenced_row[fenced] = np.arange(1, len(fenced) + 1)
 
     def under(self, xy: Array, sheet: Array) -> Array:
-        plot = super().under(xy, sheet)
+        plot = self.cells_under(xy, sheet)
         if len(rows := where_true(self._other_side.take(plot))):
             other, atlas_xy = self._other_side[plot[rows]], self.walkable.atlas_xy(xy[:, rows], sheet[rows])
             is_there = shapely.intersects_xy(self._smaller_sides[other - len(self._other_side)], *atlas_xy)
@@ -87,7 +87,7 @@ class Plots(Cells):
         return self.at(sheet, column + east, row + north)
 
     def _cells_at(self, atlas_xy: Array) -> Array:
-        return super().under(self.walkable.local_xy(atlas_xy), self.walkable.sheet_of(atlas_xy))
+        return self.cells_under(self.walkable.local_xy(atlas_xy), self.walkable.sheet_of(atlas_xy))
 
     def _beside_thin_walls(self) -> Array:
         walls = self.walkable.walls
@@ -98,8 +98,11 @@ class Plots(Cells):
             walls.start[:, wall] + span[:, wall] * (rank + 0.5) / counts[wall],
             left_of(unit(span))[:, wall],
         )
-        depths_m = self.size_m * np.append(0.3, np.arange(1, self.reach + 2))  # at which more ground is looked for
-        is_thin = np.any([self.walkable.in_area(on_wall + depth_m * behind) for depth_m in depths_m], axis=0)
+        is_thin = np.zeros(len(wall), bool)
+        for depth_m in self.size_m * np.append(0.3, np.arange(1, self.reach + 2)):  # more ground is looked for there
+            xy = on_wall + depth_m * behind
+            rows = where_true(~is_thin & (self._cells_at(xy) > 0))
+            is_thin[rows] = self.walkable.in_area(xy.take(rows, 1))
         at_wall = np.setdiff1d(self._cells_at((on_wall - 0.01 * behind)[:, is_thin]), 0)
         return np.setdiff1d(self._around(at_wall), 0)
 

@@ -22,8 +22,12 @@ def may_matter(cell: Array, sheet: Array, is_slow: Array, most: float, reach: in
     counts[slot[is_slow]] = int(most) + 1
 
     def over_blocks(values: Array) -> Array:
+        """Sums, or for flags whether any is set."""
         for step in (1, stride):
-            values = sum((np.roll(values, n * step) for n in range(-reach, reach + 1) if n), values)
+            single, values = values, values.copy()
+            for shift in (n * step % slots for n in range(-reach, reach + 1) if n):
+                values[shift:] += single[: slots - shift]
+                values[:shift] += single[slots - shift :]
         return values
 
     return np.asarray(over_blocks(over_blocks(counts) > int(most)).take(slot))

@@ -141,8 +141,8 @@ class Obstructions:
             np.maximum.at(opens_s, barred[row], to_s[which])
             barred = barred[:0] if reopens.all() else self._barred(closures.barrier(members[~reopens]), edges)
         opens_s[barred] = np.inf
-        vertex, ends = distinct_rows(graph.edges[:, edges].ravel(), graph.xy.shape[1])
-        ends_on_it = barrier.holds(graph.xy[:, vertex])[ends.reshape(2, -1)].mean(axis=0)
+        xy, ends = self._part_of_graph(edges)
+        ends_on_it = barrier.holds(xy)[ends].mean(axis=0)
         # The second term makes people wait right at a closure, not an edge's length before it.
         on_closed_s = CLOSED_GROUND_COST * graph.walk_s[edges] * (ends_on_it + (opens_s > 0))
         rows = np.flatnonzero((opens_s > 0) | (on_closed_s > 0))
@@ -154,9 +154,12 @@ class Obstructions:
 
     def _barred(self, barrier: Barrier, edges: Array) -> Array:
         """The rows of those of these edges that it bars."""
-        graph = self._graph
-        vertex, ends = distinct_rows(graph.edges[:, edges].ravel(), graph.xy.shape[1])
-        return barrier.barred_edges(graph.xy[:, vertex], ends.reshape(2, -1), graph.reach_m, EDGE_CLEARANCE_M)
+        return barrier.barred_edges(*self._part_of_graph(edges), self._graph.reach_m, EDGE_CLEARANCE_M)
+
+    def _part_of_graph(self, edges: Array) -> tuple[Array, Array]:
+        """The places at which these edges end, and each edge's two rows among them."""
+        vertex, ends = distinct_rows(self._graph.edges.take(edges, 1).ravel(), self._graph.xy.shape[1])
+        return self._graph.xy.take(vertex, 1), ends.reshape(2, -1)
 
     def _lines(self, edges: Array) -> Array:
         """A change of level is a point on the level that it leads to."""

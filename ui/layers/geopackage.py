@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from datetime import date, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -20,7 +21,7 @@ import shapely
 from osgeo import gdal, ogr, osr
 from qgis.core import QgsCoordinateReferenceSystem
 
-from ...crowd_core.arrays import Array
+from ...crowd_core.arrays import Array, slices
 from ...crowd_core.feedback import SILENT, Feedback
 
 FIELD_TYPES = {
@@ -34,7 +35,9 @@ FIELD_TYPES = {
 }
 GEOMETRY_COLUMN = "geom"
 CANCEL_CHECK_S = 0.1
+MOST_PARAMETERS = 999  # of one statement, in any SQLite
 _POINT_BLOB = np.dtype([("head", "V13"), ("xy", "<f8", 2)])
+_BOXED_HEAD = np.dtype([("head", "V8"), ("box", "<f8", 4)])
 _WKB_POINT = struct.pack("<BI", 1, 1)
 _STYLE_TEXTS = "f_table_catalog f_table_schema f_table_name f_geometry_column styleName styleQML styleSLD"
 _STYLE_FIELDS: dict[str, type] = {  # the table in which QGIS looks for a layer's style
@@ -50,30 +53,53 @@ class GeoPackageWriter:
         self, path: Path, table: str, crs: QgsCoordinateReferenceSystem, geometry_type: int, fields: dict[str, type]
     ) -> None:
         self._table, self._count, self._has_shapes = table, 0, geometry_type != ogr.wkbNone
+        self._fields = list(fields)
         self._low, self._high = np.full(2, np.inf), np.full(2, -np.inf)
         path.write_bytes(_empty_package(table, crs, geometry_type, fields))
         self._database = database = sqlite3.connect(path)
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")  # a failed file is thrown away
         (srs_id,) = database.execute("SELECT srs_id FROM gpkg_geometry_columns").fetchone() or [0]
-        self._blob_head = struct.pack("<2sBBi", b"GP", 0, 1, srs_id)
+        self._blob_head, self._boxed_head = (struct.pack("<2sBBi", b"GP", 0, flags, srs_id) for flags in (1, 3))
         # GDAL counts rows with triggers. Counting once at the end is quicker.
         query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?"
         self._triggers = dict(database.execute(query, [table]))
         for name in self._triggers:
             database.execute(f"DROP TRIGGER {quoted(name)}")
-        columns = [GEOMETRY_COLUMN, *fields] if self._has_shapes else list(fields)
-        names, marks = ", ".join(map(quoted, columns)), ", ".join("?" * len(columns))
-        self._insert = f"INSERT INTO {quoted(table)} ({names}) VALUES ({marks})"  # nosec B608 # names are quoted
 
-    def add_points(self, xy: Array, columns: Iterable[Iterable[Any]]) -> None:
-        blobs = np.empty(xy.shape[1], _POINT_BLOB)
+    def index(self, field: str) -> None:
+        """Where rows come in the order of a field, its index is cheaper kept from the start than made afterwards."""
+        self._database.execute(_create_index(self._table, field))
+
+    def add_points(self, xy: Array, columns: dict[str, Array], shared: dict[str, Any]) -> None:
+        """`shared` are the fields that have one value for all these points.
+
+        A statement costs more than a row, and so does each value that Python hands over. So each statement takes many
+        points, with the shared values once and their shapes as one blob.
+        """
+        count, width = xy.shape[1], len(columns)
+        blobs = np.empty(count, _POINT_BLOB)
         blobs["head"], blobs["xy"] = self._blob_head + _WKB_POINT, xy.T
-        self._add(blobs.view(f"V{_POINT_BLOB.itemsize}").tolist(), xy, columns)
+        values: list[Any] = [None] * (count * width)
+        for number, column in enumerate(columns.values()):
+            values[number::width] = column.tolist()
+        names = (*shared, *columns)
+        for some in slices(count, (MOST_PARAMETERS - 1 - len(shared)) // width):
+            self._database.execute(
+                _insert_points(self._table, names, width, some.stop - some.start),
+                [blobs[some].tobytes(), *shared.values(), *values[some.start * width : some.stop * width]],
+            )
+        self._note_rows(count, xy)
 
     def add_shapes(self, shapes: Array, columns: Iterable[Iterable[Any]]) -> None:
-        blobs, is_drawn = np.full(len(shapes), None), shapely.get_num_coordinates(shapes) > 0
-        blobs[is_drawn] = np.array([self._blob_head], object) + shapely.to_wkb(shapes[is_drawn], flavor="iso")
-        self._add(blobs.tolist(), shapely.get_coordinates(shapes).T, columns)
+        """With a column for each field."""
+        names = self._fields
+        if self._has_shapes:
+            blobs, is_drawn = np.full(len(shapes), None), shapely.get_num_coordinates(shapes) > 0
+            blobs[is_drawn] = self._heads(shapes[is_drawn]) + shapely.to_wkb(shapes[is_drawn], flavor="iso")
+            names, columns = [GEOMETRY_COLUMN, *names], [blobs.tolist(), *columns]
+        marks = ", ".join("?" * len(names))
+        self._database.executemany(f"{_insert_into(self._table, names)} VALUES ({marks})", zip(*columns))
+        self._note_rows(len(shapes), shapely.get_coordinates(shapes).T)
 
     def finish(self) -> None:
         database = self._database
@@ -90,11 +116,35 @@ class GeoPackageWriter:
     def close(self) -> None:
         self._database.close()
 
-    def _add(self, blobs: list[bytes], xy: Array, columns: Iterable[Iterable[Any]]) -> None:
-        self._database.executemany(self._insert, zip(blobs, *columns) if self._has_shapes else zip(*columns))
-        self._count += len(blobs)
+    def _heads(self, shapes: Array) -> Array:
+        """With a box in its head, GDAL need not read a shape to index it. A point is its own box."""
+        heads = np.empty(len(shapes), _BOXED_HEAD)
+        heads["head"], heads["box"] = self._boxed_head, shapely.bounds(shapes)[:, [0, 2, 1, 3]]
+        boxed = np.array(heads.view(f"V{_BOXED_HEAD.itemsize}").tolist(), object)
+        return np.where(shapely.get_type_id(shapes) == 0, np.array([self._blob_head], object), boxed)
+
+    def _note_rows(self, count: int, xy: Array) -> None:
+        self._count += count
         self._low = np.minimum(self._low, xy.min(axis=1, initial=np.inf))
         self._high = np.maximum(self._high, xy.max(axis=1, initial=-np.inf))
+
+
+def _create_index(table: str, field: str) -> str:
+    return f"CREATE INDEX IF NOT EXISTS {quoted(f'{table}_{field}')} ON {quoted(table)} ({quoted(field)})"
+
+
+def _insert_into(table: str, names: Iterable[str]) -> str:
+    return f"INSERT INTO {quoted(table)} ({', '.join(map(quoted, names))})"
+
+
+@lru_cache
+def _insert_points(table: str, names: tuple[str, ...], width: int, count: int) -> str:
+    """Its parameters are the blob of all shapes, the shared values, and then `width` values for each point."""
+    size = _POINT_BLOB.itemsize
+    rows = ", ".join(f"({row * size + 1}{', ?' * width})" for row in range(count))
+    shared, own = ", ?" * (len(names) - width), "".join(f", column{number + 2}" for number in range(width))
+    insert = _insert_into(table, (GEOMETRY_COLUMN, *names))
+    return f"{insert} SELECT substr(?, column1, {size}){shared}{own} FROM (VALUES {rows})"  # nosec B608 # no values
 
 
 def dress(path: Path, table: str, style_qml: str, indexed_field: str | None, feedback: Feedback = SILENT) -> None:
@@ -106,7 +156,7 @@ def dress(path: Path, table: str, style_qml: str, indexed_field: str | None, fee
     if source.GetLayerByName(table).GetGeomType() == ogr.wkbNone:
         return
     if indexed_field:
-        index = f"CREATE INDEX {quoted(f'{table}_{indexed_field}')} ON {quoted(table)} ({quoted(indexed_field)})"
+        index = _create_index(table, indexed_field)
     else:
         name = quoted(table, "'")
         index = f"SELECT CreateSpatialIndex({name}, '{GEOMETRY_COLUMN}')"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import closing
 from datetime import date, datetime
-from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -36,19 +35,18 @@ EMPTY_FIELD_TYPES = {"level": int, "joins_level": int}
 class FrameWriter(GeoPackageWriter):
     def __init__(self, path: Path, table: str, crs: QgsCoordinateReferenceSystem, has_bodies: bool = True) -> None:
         super().__init__(path, table, crs, ogr.wkbPoint, FRAME_FIELDS if has_bodies else {**FRAME_FIELDS, NO_BODY: int})
-        self._marks = [] if has_bodies else [repeat(1)]
+        self._marks = {} if has_bodies else {NO_BODY: 1}
+        self.index(TIME_FIELD)
 
     def record(self, frame: Frame) -> None:
-        speed_mps, heading_deg = frame.speed_mps.astype(float).round(2), frame.heading_deg.round() % 360
-        columns = [
-            frame.person.tolist(),
-            repeat(frame.t_s),
-            frame.level.tolist(),
-            frame.z_m.tolist(),
-            speed_mps.tolist(),
-            heading_deg.tolist(),
-        ]
-        self.add_points(frame.xy, [*columns, repeat(timestamp(frame.t_s)), *self._marks])
+        columns = {
+            "person": frame.person,
+            "level": frame.level,
+            "z_m": frame.z_m,
+            "speed_mps": frame.speed_mps.astype(float).round(2),
+            "heading_deg": frame.heading_deg.round() % 360,
+        }
+        self.add_points(frame.xy, columns, {"t_s": frame.t_s, TIME_FIELD: timestamp(frame.t_s), **self._marks})
 
 
 def write_features(
