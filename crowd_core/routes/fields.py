@@ -61,6 +61,11 @@ class CostField:
         columns["onward"] = onward_within(self.onward, rows)
         return CostField(self.graph, self.sight, **columns)
 
+    def surrounds(self, xy: Array) -> bool:
+        """Whether it has a row for each of the vertices that are nearest to these points."""
+        distance_m, vertex = self.graph.index.query(xy.T, CANDIDATE_COUNTS[0], distance_upper_bound=self.graph.reach_m)
+        return bool(np.isin(vertex[np.isfinite(distance_m)], self.vertex).all())
+
     def best_rows(
         self, xy: Array, sight: Sight, keep_destination: Array | int = -1, feedback: Feedback = SILENT
     ) -> Array:

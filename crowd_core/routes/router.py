@@ -27,7 +27,8 @@ from .topology import landing_at
 from .waypoints import Waypoints
 
 CORRIDOR_M = 12.0  # to either side, for those who are pushed off their path
-MOST_WHOLE_ROWS = 1_000_000  # about 130 MB; beyond it, the fields that have rested longest keep only their corridors
+MOST_WHOLE_ROWS = 1_500_000  # about 130 MB; beyond it, the fields that have rested longest keep only their corridors
+AT_STOP_M = 2.0  # from which most go on
 MOST_SEARCHED_VERTICES = 300_000_000
 
 
@@ -60,9 +61,9 @@ class _Followed:
     least_s: Array | float = 0.0  # the costs with everything open, if they are known
     is_whole: bool = True
 
-    def trim(self) -> None:
-        """Keep only the corridor."""
-        corridor = np.flatnonzero(self.waypoint >= 0)
+    def trim(self, starts: Array) -> None:
+        """Keep only the corridor, and the paths from these rows."""
+        corridor = np.flatnonzero((self.waypoint >= 0) | on_paths(self.field.onward, starts))
         self.field = self.field.part(corridor)
         self.waypoint = self.waypoint[corridor]
         self.is_outdated = self.is_outdated[corridor]
@@ -81,6 +82,11 @@ class Router:
         self._numbers: dict[Query, int] = {}
         self._unused_numbers = itertools.count()
         self._followed: dict[int, _Followed] = {}  # by number; the one that was asked for last comes last
+        self._expected: dict[Query, set[int]] = {}  # the destinations from which people will ask for a field
+
+    def expect(self, start: DestinationSet, wanted: DestinationSet) -> None:
+        """People will go on from one to the other, so the field keeps that way rather than search again for each."""
+        self._expected.setdefault(Query(wanted), set()).update(start)
 
     def goals(
         self,
@@ -99,9 +105,7 @@ class Router:
             )
         for done, (chosen, rows) in enumerate(groups.items()):
             stage = feedback.stage(done / len(groups), (done + 1) / len(groups))
-            followed = self._whole(Query(sets[chosen]))
-            best = followed.field.best_rows(atlas_xy[:, rows], self.conditions.sight, feedback=stage)
-            goal[rows] = self._waypoints_at(followed, best)
+            goal[rows] = self._waypoints_at(*self._best_rows(Query(sets[chosen]), atlas_xy[:, rows], stage))
         return goal
 
     def goals_round_queues(self, atlas_xy: Array, wanted: DestinationSet, waits: Waits, within_m: float) -> Array:
@@ -113,7 +117,7 @@ class Router:
         followed = self._search(Query(wanted, next(self._detours)), among, (waits.edge, waits.edge_s))
         best = followed.field.best_rows_past_delays(atlas_xy, self.conditions.sight, waits.on_lines_s)
         goal = self._waypoints_at(followed, best)
-        followed.trim()
+        followed.trim(best[best >= 0])
         return goal
 
     def goals_on_same_field(self, atlas_xy: Array, old_goal: Array, keeps_destination: Array) -> Array:
@@ -179,8 +183,9 @@ class Router:
                 self._whole(followed.query)
 
     def free_fields(self, goals: Array) -> None:
-        """Forget the fields that none of these goals belongs to."""
+        """Forget the fields that none of these goals belongs to, unless they are expected."""
         in_use = set(np.flatnonzero(np.bincount(self.waypoints.field[goals])).tolist())
+        in_use |= {number for query, number in self._numbers.items() if query in self._expected}
         self._followed = {number: followed for number, followed in self._followed.items() if number in in_use}
         self._numbers = {followed.query: number for number, followed in self._followed.items()}
 
@@ -195,6 +200,16 @@ class Router:
     def _closed_in_m(self, onward: Array, edge: Array, remaining_m: Array) -> Array:
         closed_at_m = np.where(self.conditions.opens_s[edge] > 0, remaining_m, -np.inf)
         return np.asarray(remaining_m - along_paths(onward, closed_at_m, np.maximum))
+
+    def _best_rows(self, query: Query, atlas_xy: Array, feedback: Feedback) -> tuple[_Followed, Array]:
+        """What is left of a field will do if it is up to date, and has all that these points need."""
+        followed = self._followed.get(self._numbers.get(query, -1))
+        if followed and not followed.is_whole and not followed.changes and followed.field.surrounds(atlas_xy):
+            best = followed.field.best_rows(atlas_xy, self.conditions.sight, feedback=feedback)
+            if (best >= 0).all() and not (self._clearances and (followed.waypoint[best] < 0).any()):
+                return followed, best
+        followed = self._whole(query)
+        return followed, followed.field.best_rows(atlas_xy, self.conditions.sight, feedback=feedback)
 
     def _whole(self, query: Query) -> _Followed:
         """The whole field, as things stand now."""
@@ -252,7 +267,8 @@ class Router:
             if excess <= 0:
                 return
             excess -= len(followed.field)
-            followed.trim()
+            targets = self._destinations.targets(tuple(self._expected.get(followed.query, ())))
+            followed.trim(self.graph.vertices_near(self.graph.xy[:, targets], self.graph.reach_m + AT_STOP_M))
 
     def _waypoints_at(self, followed: _Followed, rows: Array) -> Array:
         """The waypoint of each row of a field, made if need be. A row of -1 gives -1."""

@@ -23,7 +23,7 @@ from .study import Study
 def check_journeys(study: Study, walking: Array, feedback: Feedback) -> None:
     """`walking` are the people who will set off."""
     site, journeys = study.site, study.journeys
-    legs = list(_legs_from_stops(study, walking))
+    legs = list(legs_from_stops(study, walking))
     network = site.graph.networks() if legs else np.empty(0)
     for stop, wanted in legs:
         here, there = (network[site.destinations.targets(some)] for some in (stop, wanted))
@@ -43,7 +43,7 @@ def check_journeys(study: Study, walking: Array, feedback: Feedback) -> None:
         feedback.warn(f"Once all one-ways hold, those who have not passed them are trapped. {problem}")
 
 
-def _legs_from_stops(study: Study, walking: Array) -> Iterator[tuple[DestinationSet, DestinationSet]]:
+def legs_from_stops(study: Study, walking: Array) -> Iterator[tuple[DestinationSet, DestinationSet]]:
     journeys, people = study.journeys, walking[study.journeys.has_stops[walking]]
     stages, ends = journeys.stages, np.flatnonzero(journeys.stages == LEAVE)
     is_between = (stages[:-1] != LEAVE) & (stages[1:] != LEAVE)

@@ -10,7 +10,7 @@ from ..feedback import Feedback
 from ..people.groups import highest_in_group
 from ..routes.router import Router
 from ..routes.steering import Course, Steering
-from .dead_ends import check_journeys
+from .dead_ends import check_journeys, legs_from_stops
 from .detours import Detours
 from .disruptions import Change
 from .person_seconds import expected_person_seconds
@@ -47,6 +47,8 @@ class Wayfinding:
         self._stays_s = np.zeros(len(crowd))
         self._held_s = np.zeros(len(crowd))
 
+        for stop, wanted in legs_from_stops(study, self._waiting()):
+            self._router.expect(stop, wanted)
         # First as if all were open, so that those who find their exit shut count as turned away.
         self._give_first_goals(self._waiting(), 0.0, feedback.stage(0, 0.7), may_give_up=False)
         check_journeys(study, self._waiting(), feedback)
