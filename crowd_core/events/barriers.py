@@ -40,7 +40,12 @@ class Barrier:
     def joined(cls, walkable: Walkable, parts: Sequence[Barrier]) -> Barrier:
         """Of barriers whose grounds lie apart."""
         start, end = np.concatenate([np.empty((2, 2, 0)), *([it.walls.start, it.walls.end] for it in parts)], axis=-1)
-        return cls(walkable, start, end, shapely.multipolygons(shapely.get_parts([shapely.MultiPolygon(), *(it.ground for it in parts)])))
+        return cls(
+            walkable,
+            start,
+            end,
+            shapely.multipolygons(shapely.get_parts([shapely.MultiPolygon(), *(it.ground for it in parts)])),
+        )
 
     def holds(self, atlas_xy: Array) -> Array:
         return np.asarray(shapely.intersects_xy(self.ground, *atlas_xy))

@@ -64,7 +64,7 @@ class FlowPassages:
         self._gap, self._gap_closure = end % max(len(gaps.lines), 1), timed[closure]
         stretch_m = np.zeros(len(gaps.lines))
         forward = left_of(unit(gaps.end - gaps.start))[:, self._gap]
-        np.maximum.at(stretch_m, self._gap, _extents_m(closures.shapes[self._gap_closure], forward))
+        np.maximum.at(stretch_m, self._gap, _extents_m(closures.shapes[timed], closure, forward))
         self._gap_flow_per_s = capacity.flow_through(stretch_m) * (gaps.width_m - capacity.EDGE_M)
 
         # A stop keeps its own limits.
@@ -88,6 +88,6 @@ class FlowPassages:
         return gate
 
 
-def _extents_m(polygons: Array, direction: Array) -> Array:
-    corners = coordinates(shapely.oriented_envelope(polygons)).reshape(2, -1, 5)
+def _extents_m(polygons: Array, rows: Array, direction: Array) -> Array:
+    corners = coordinates(shapely.oriented_envelope(polygons)).reshape(2, -1, 5)[:, rows]
     return np.asarray(np.ptp(dot(corners, direction[:, :, None]), axis=1))

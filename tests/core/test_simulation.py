@@ -8,6 +8,7 @@ from shapely import box
 
 from crowd_core import (
     Events,
+    Flow,
     Place,
     Scenario,
     Settings,
@@ -102,6 +103,23 @@ def test_people_with_their_own_exits_get_there_when_fields_keep_only_their_corri
     trimmed = simulate(layer(GRID), people, exits, events=events).result
     assert trimmed.outcomes().column("exit").tolist() == people.column("exit").tolist()
     assert trimmed.arrive_s == pytest.approx(whole.arrive_s, rel=0.03)
+
+
+def test_people_go_on_from_their_stops_by_the_same_ways_when_fields_keep_only_those(monkeypatch):
+    names = np.array([f"stop {number}" for number in range(6)], object)
+    stops = spots(*((x, y) for x in (10, 70) for y in (1.5, 41.5, 101.5)), name=names)
+    first, second = np.random.default_rng(1).choice(names, (2, 40))
+    walkable = Walkable(layer(GRID))
+    topology, exits = build_topology(walkable), place_exits(walkable, spots((110, 121.5)))
+    people = scattered(GRID, 40, via=first + ">" + second)
+
+    def arrivals_s():
+        return evacuate(topology, people, exits, Settings(model=Flow()), events=Events(stops=stops)).arrive_s
+
+    whole_s = arrivals_s()
+    monkeypatch.setattr(router, "MOST_WHOLE_ROWS", 0)
+    assert np.isfinite(whole_s).all()
+    assert arrivals_s() == pytest.approx(whole_s)
 
 
 def test_an_ensemble_needs_no_executor():

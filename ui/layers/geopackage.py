@@ -37,7 +37,6 @@ GEOMETRY_COLUMN = "geom"
 CANCEL_CHECK_S = 0.1
 MOST_PARAMETERS = 999  # of one statement, in any SQLite
 _POINT_BLOB = np.dtype([("head", "V13"), ("xy", "<f8", 2)])
-_BOXED_HEAD = np.dtype([("head", "V8"), ("box", "<f8", 4)])
 _WKB_POINT = struct.pack("<BI", 1, 1)
 _STYLE_TEXTS = "f_table_catalog f_table_schema f_table_name f_geometry_column styleName styleQML styleSLD"
 _STYLE_FIELDS: dict[str, type] = {  # the table in which QGIS looks for a layer's style
@@ -59,7 +58,7 @@ class GeoPackageWriter:
         self._database = database = sqlite3.connect(path)
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")  # a failed file is thrown away
         (srs_id,) = database.execute("SELECT srs_id FROM gpkg_geometry_columns").fetchone() or [0]
-        self._blob_head, self._boxed_head = (struct.pack("<2sBBi", b"GP", 0, flags, srs_id) for flags in (1, 3))
+        self._blob_head = struct.pack("<2sBBi", b"GP", 0, 1, srs_id)
         # GDAL counts rows with triggers. Counting once at the end is quicker.
         query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?"
         self._triggers = dict(database.execute(query, [table]))
@@ -95,7 +94,7 @@ class GeoPackageWriter:
         names = self._fields
         if self._has_shapes:
             blobs, is_drawn = np.full(len(shapes), None), shapely.get_num_coordinates(shapes) > 0
-            blobs[is_drawn] = self._heads(shapes[is_drawn]) + shapely.to_wkb(shapes[is_drawn], flavor="iso")
+            blobs[is_drawn] = np.array([self._blob_head], object) + shapely.to_wkb(shapes[is_drawn], flavor="iso")
             names, columns = [GEOMETRY_COLUMN, *names], [blobs.tolist(), *columns]
         marks = ", ".join("?" * len(names))
         self._database.executemany(f"{_insert_into(self._table, names)} VALUES ({marks})", zip(*columns))
@@ -115,13 +114,6 @@ class GeoPackageWriter:
 
     def close(self) -> None:
         self._database.close()
-
-    def _heads(self, shapes: Array) -> Array:
-        """With a box in its head, GDAL need not read a shape to index it. A point is its own box."""
-        heads = np.empty(len(shapes), _BOXED_HEAD)
-        heads["head"], heads["box"] = self._boxed_head, shapely.bounds(shapes)[:, [0, 2, 1, 3]]
-        boxed = np.array(heads.view(f"V{_BOXED_HEAD.itemsize}").tolist(), object)
-        return np.where(shapely.get_type_id(shapes) == 0, np.array([self._blob_head], object), boxed)
 
     def _note_rows(self, count: int, xy: Array) -> None:
         self._count += count
