@@ -36,6 +36,7 @@ FIELD_TYPES = {
 GEOMETRY_COLUMN = "geom"
 CANCEL_CHECK_S = 0.1
 MOST_PARAMETERS = 999  # of one statement, in any SQLite
+KEPT_STATEMENTS = 256  # there is one for each number of points that a statement takes
 _POINT_BLOB = np.dtype([("head", "V13"), ("xy", "<f8", 2)])
 _WKB_POINT = struct.pack("<BI", 1, 1)
 _STYLE_TEXTS = "f_table_catalog f_table_schema f_table_name f_geometry_column styleName styleQML styleSLD"
@@ -55,7 +56,7 @@ class GeoPackageWriter:
         self._fields = list(fields)
         self._low, self._high = np.full(2, np.inf), np.full(2, -np.inf)
         path.write_bytes(_empty_package(table, crs, geometry_type, fields))
-        self._database = database = sqlite3.connect(path)
+        self._database = database = sqlite3.connect(path, cached_statements=KEPT_STATEMENTS)
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")  # a failed file is thrown away
         (srs_id,) = database.execute("SELECT srs_id FROM gpkg_geometry_columns").fetchone() or [0]
         self._blob_head = struct.pack("<2sBBi", b"GP", 0, 1, srs_id)
@@ -129,7 +130,7 @@ def _insert_into(table: str, names: Iterable[str]) -> str:
     return f"INSERT INTO {quoted(table)} ({', '.join(map(quoted, names))})"
 
 
-@lru_cache
+@lru_cache(KEPT_STATEMENTS)
 def _insert_points(table: str, names: tuple[str, ...], width: int, count: int) -> str:
     """Its parameters are the blob of all shapes, the shared values, and then `width` values for each point."""
     size = _POINT_BLOB.itemsize
