@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..features import Features
 from ..feedback import Feedback
 from ..region import Region
-from ..shapes import POLYGON, Shape, grown, multiline, polygon_union, single_parts, usable
+from ..shapes import LINE, POLYGON, Shape, coordinates, grown, multiline, polygon_union, single_parts, usable
 from . import tags
 from .walkable import Walkable
 
@@ -60,7 +60,12 @@ def ways_out(walkable: Walkable, zone: Features, atlas_zone: Shape, feedback: Fe
 
 def open_parts(walkable: Walkable, line: Shape) -> Array:
     """The stretches of a line that a body can cross."""
-    parts = single_parts(multiline(shapely.intersection(line, walkable.area)))[0]
+    # Only the walls that it meets cut it. An overlay with the area would cost as much as the scene is large.
+    walls = walkable.walls.tree
+    met = walls.geometries[np.unique(walls.query(single_parts(line)[0], "intersects")[1])]
+    pieces = single_parts(shapely.difference(line, shapely.MultiLineString(list(met))), LINE)[0]
+    middles = coordinates(shapely.line_interpolate_point(pieces, 0.5, normalized=True))
+    parts = single_parts(multiline(pieces[walkable.in_area(middles)]))[0]
     return np.asarray(parts[shapely.intersects(walkable.roomy, parts)])
 
 
