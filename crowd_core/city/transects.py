@@ -5,8 +5,10 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from ..arrays import Array, cross, from_segment, gathered, norm
+from ..arrays import Array, cross, from_segment, gathered, norm, slices
 from ..shapes import straight_lines
+
+LEGS_AT_ONCE = 8_192
 
 
 class Transects:
@@ -21,10 +23,14 @@ class Transects:
 
     def crossed_by(self, start: Array, end: Array) -> tuple[Array, Array, Array]:
         """Each crossing by one of these legs: the leg, the transect, and +1 towards its left or -1 the other way."""
-        start, end = np.ascontiguousarray(start), np.ascontiguousarray(end)
-        leg, transect = self._tree.query(straight_lines(start, end))
-        sign = self.crossing_signs(transect, gathered(start, leg), gathered(end, leg))
-        return leg[sign != 0], transect[sign != 0], sign[sign != 0]
+        found = [np.empty((3, 0), int)]
+        for some in slices(start.shape[1], LEGS_AT_ONCE):
+            own_start, own_end = np.ascontiguousarray(start[:, some]), np.ascontiguousarray(end[:, some])
+            leg, transect = self._tree.query(straight_lines(own_start, own_end))
+            sign = self.crossing_signs(transect, gathered(own_start, leg), gathered(own_end, leg))
+            found.append(np.stack([leg + some.start, transect, sign]).compress(sign, axis=1))
+        leg, transect, sign = np.hstack(found)
+        return leg, transect, sign
 
     def crossing_signs(self, transect: Array, start: Array, end: Array) -> Array:
         """For pairs of a transect and a leg: 0 unless the leg crosses it."""

@@ -7,10 +7,12 @@ import numpy as np
 from ..arrays import Array, first_marked, norm, run_starts
 from ..routes.graph import Graph
 from ..routes.waypoints import Waypoints
+from .capacity import flow_share
 from .network import crossings_of
 from .passages import ON_EXIT_M, FlowPassages
 
 UNKNOWN = -1
+COLUMNS = ("passage", "way", "place", "onward", "remaining_m", "flow_share")
 SPARE_SHARE = 0.5  # of rows at the table's end, so that adding a few does not copy them all
 
 
@@ -22,12 +24,12 @@ class Checkpoints:
         self._passages = passages
         self._network = passages.network
         self._count = 0
-        self.passage = np.empty(0, np.int32)
+        self.passage = np.empty(0, np.intp)
         self.way = np.empty(0, np.int8)  # through its line: 0 or 1
-        self.place = np.empty(0, np.int32)  # in which one waits for it
-        self.onward = np.empty(0, np.int32)  # the last one's is itself
+        self.place = np.empty(0, np.intp)  # in which one waits for it
+        self.onward = np.empty(0, np.intp)  # the last one's is itself
         self.remaining_m = np.empty(0)  # as for waypoints
-        self.pace = np.empty(0, np.float32)  # the share of one's speed that slope and cover leave there
+        self.flow_share = np.empty(0)  # of its usual flow, that slope and cover leave
         self._ends = np.empty(0, int)  # the checkpoints at the ends of the paths, in rising order
         self._end_xy = np.empty((2, 0))
         self.forget_paths()
@@ -100,7 +102,7 @@ class Checkpoints:
         onward = np.where(is_last, then, first[following])[leg]
         within = np.flatnonzero(np.diff(leg) == 0)
         onward[within] = self._count + within + 1
-        self._append(passage, way, place, onward, from_m[leg] + share * (to_m - from_m)[leg], pace[leg])
+        self._append(passage, way, place, onward, from_m[leg] + share * (to_m - from_m)[leg], flow_share(pace[leg]))
         return first
 
     def _crossings(self, start: Array, end: Array, from_m: Array, to_m: Array) -> tuple[Array, ...]:
@@ -124,7 +126,7 @@ class Checkpoints:
     def _append(self, passage: Array, *others: Array | float) -> None:
         rows = slice(self._count, self._count + len(passage))
         self._count = rows.stop
-        for name, values in zip(("passage", "way", "place", "onward", "remaining_m", "pace"), (passage, *others)):
+        for name, values in zip(COLUMNS, (passage, *others)):
             if self._count > len(getattr(self, name)):
                 setattr(self, name, np.resize(getattr(self, name), int(self._count * (1 + SPARE_SHARE))))
             getattr(self, name)[rows] = values

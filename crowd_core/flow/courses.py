@@ -16,6 +16,8 @@ from .traffic import Traffic
 NO_ROUTE = -1
 SLACK_M = 1e-6
 PACE_RANGE = (0.1, 2.0)
+STRIDE_DOUBLINGS = 4
+WAYPOINTS_PER_STRIDER = 8  # with fewer walkers than that, making the strides costs more than it saves
 
 AtCorners = Callable[[Array, Array, Array], None]  # people, and the local places and the sheets of their corners
 
@@ -45,7 +47,7 @@ class Courses:
         self._goal = np.full(count, NO_ROUTE, np.int32)  # as it was left here
         self._leg_xy = np.zeros((2, count), np.float32)
         self._leg_m = np.zeros(count)  # the position there
-        self._walked_m = np.zeros(count, np.float32)  # up to there
+        self._walked_m = np.zeros(count)  # up to there; a sum of float32 lengths, so it is the same in any order
 
     def take_up_goals(self, walkers: Walkers, rows: Array, t_s: Array | float) -> None:
         """Tell the traffic which of these walkers have a new route. `t_s` is for each of them, or for all."""
@@ -77,7 +79,7 @@ class Courses:
     def stop_at_barriers(self, walkers: Walkers) -> None:
         """Whatever someone knows, they get no further than where their path is closed now."""
         waypoints, goal = self._waypoints, walkers.goal
-        self._traffic.barrier_m[walkers.person] = waypoints.remaining_m[goal] - waypoints.closed_in_m[goal]
+        self._traffic.bar(walkers.person, waypoints.remaining_m[goal] - waypoints.closed_in_m[goal])
 
     def move(self, walkers: Walkers, rows: Array, to_m: Array) -> None:
         """These walkers, on to these positions. Nobody goes back."""
@@ -86,16 +88,11 @@ class Courses:
         rows, people, to_m = rows[moves], people[moves], to_m[moves]
         goal, leg_m, leg_xy = walkers.goal[rows], self._leg_m[people], gathered(self._leg_xy, people)
         walked_m = self._walked_m[people]
-        turned = turning = where_true(to_m < waypoints.remaining_m[goal] - SLACK_M)
-        while len(turning):
-            passed = goal[turning]
-            corner = gathered(waypoints.local_xy, passed)
-            walked_m[turning] += norm(corner - gathered(leg_xy, turning))
-            leg_xy[:, turning], leg_m[turning] = corner, waypoints.remaining_m[passed]
-            for note in self._at_corners:
-                note(people[turning], corner, self._walkable.sheet_of(gathered(waypoints.atlas_xy, passed)))
-            goal[turning] = onward = waypoints.onward[passed]
-            turning = turning[(to_m[turning] < waypoints.remaining_m[onward] - SLACK_M) & (onward != passed)]
+        turned = where_true(to_m < waypoints.remaining_m[goal] - SLACK_M)
+        passed, on_path_m = self._last_corners(people[turned], goal[turned], to_m[turned])
+        walked_m[turned] += on_path_m + norm(gathered(waypoints.local_xy, goal[turned]) - gathered(leg_xy, turned))
+        leg_xy[:, turned], leg_m[turned] = gathered(waypoints.local_xy, passed), waypoints.remaining_m[passed]
+        goal[turned] = waypoints.onward[passed]
         who = people[turned]
         walkers.goal[rows[turned]] = self._goal[who] = goal[turned]
         walkers.leg_start[:, rows[turned]] = self._leg_xy[:, who] = gathered(leg_xy, turned)
@@ -110,3 +107,31 @@ class Courses:
         walkers.heading[:, rows] = unit(leg)
         walkers.free_speed_mps[rows] = walkers.flat_speed_mps[rows] * clamped(length_m / effort_m, *PACE_RANGE)
         self.shown_m[people] = to_m
+
+    def _last_corners(self, people: Array, first: Array, to_m: Array) -> tuple[Array, Array]:
+        """For those who pass one waypoint: the last that they pass before these positions, and the length between."""
+        waypoints, passed, length_m = self._waypoints, first.copy(), np.zeros(len(first))
+        xy, before_m = waypoints.local_xy, to_m + SLACK_M
+
+        def go_on(onward: Array, lengths_m: Callable[[Array, Array], Array]) -> None:
+            rows, at = np.arange(len(passed)), passed.copy()
+            while len(rows):
+                for note in self._at_corners:
+                    note(people[rows], gathered(xy, at), self._walkable.sheet_of(gathered(waypoints.atlas_xy, at)))
+                further = onward[at]
+                goes = where_true((before_m[rows] < waypoints.remaining_m[further]) & (further != at))
+                rows, at, further = rows[goes], at[goes], further[goes]
+                length_m[rows] += lengths_m(at, further)
+                passed[rows] = at = further
+
+        def legs_m(start: Array, end: Array) -> Array:
+            return norm(gathered(xy, end) - gathered(xy, start))
+
+        if not self._at_corners and len(first) * WAYPOINTS_PER_STRIDER > waypoints.count:
+            stride = waypoints.onward[: waypoints.count]
+            stride_m = legs_m(np.arange(len(stride)), stride).astype(float)
+            for _ in range(STRIDE_DOUBLINGS):
+                stride, stride_m = stride[stride], stride_m + stride_m[stride]
+            go_on(stride, lambda start, _: stride_m[start])
+        go_on(waypoints.onward, legs_m)
+        return passed, length_m

@@ -47,6 +47,8 @@ class FlowPassages:
         self.first_exit = self.first_gate + len(gates)
         self.first_stop = self.first_exit + len(exits.names)
 
+        self.has_servers = bool(len(gates) or len(stops) or exits.every_s.any())  # whose whole queue is reported
+
         # These part no places.
         self.other_lines = Transects(
             np.hstack([gaps.start, gates.leaves.start]), np.hstack([gaps.end, gates.leaves.end])

@@ -37,10 +37,10 @@ class Traffic:
         self._free_s = np.zeros(len(passages.lines))  # when each passage can take its next
 
         count = len(speed_mps)
-        self.ahead = np.zeros(count, np.int32)  # the next checkpoint
+        self.ahead = np.zeros(count, np.intp)  # the next checkpoint
         self.at_m = np.zeros(count)  # as if a queue took no room
         self.standing_m = np.zeros(count)  # with the queue ahead strung out along the way
-        self.barrier_m = np.full(count, -np.inf)  # nobody walks beyond it
+        self._barrier_m: Array | None = None  # nobody walks beyond it
         self.came_s = np.full(count, np.inf)  # to the queue in which one is
         self._queued_s, self._queued_until_s = np.zeros((2, count))  # at openings, one soon after the other
         self._tickets = _Tickets(crowd.group)
@@ -48,9 +48,9 @@ class Traffic:
         self._clock_s = np.zeros(count)  # the time of `at_m`
         self._leg_m = np.zeros(count)  # from the last checkpoint, or from where the route was taken
         self._queue = np.empty(0, int)  # by passage, and then in turn
-        self._queue_passage = np.empty(0, np.int32)
+        self._queue_passage = np.empty(0, np.intp)
         self.moved_s = 0.0  # the last time that anybody walked, passed, or left their route
-        self.log = QueueLog(count)
+        self.log = QueueLog(count, len(passages.lines))
         self.gate_passes: list[tuple[Array, ...]] = []  # of the last step: people, gates, `joined_s` and times
 
     def set_on_route(self, people: Array, checkpoint: Array, at_m: Array, t_s: Array | float) -> None:
@@ -59,6 +59,11 @@ class Traffic:
         self.at_m[people] = self.standing_m[people] = at_m
         self._leg_m[people] = at_m - self._checkpoints.remaining_m[checkpoint]
         self._clock_s[people] = t_s
+
+    def bar(self, people: Array, at_m: Array) -> None:
+        if self._barrier_m is None:
+            self._barrier_m = np.full(len(self.at_m), -np.inf)
+        self._barrier_m[people] = at_m
 
     def take_off(self, people: Array, t_s: Array | float) -> None:
         """They leave their route, and any queue."""
@@ -131,20 +136,24 @@ class Traffic:
         ):
             self.moved_s = end_s
 
+    def _or_barrier_m(self, people: Array, at_m: Array) -> Array:
+        """These positions, or that of a barrier which comes first."""
+        return at_m if self._barrier_m is None else np.maximum(at_m, self._barrier_m[people])
+
     def _walk(self, people: Array, end_s: float) -> Array:
         """To the next checkpoint, or as far as the time allows. Gives those who got there."""
         ahead, at_m, clock_s = self.ahead[people], self.at_m[people], self._clock_s[people]
         drag = self._places.drag[self._checkpoints.place[ahead]] * self._sensitivity[people]
         speed_mps = self._speed_mps[people] / (1 + drag)
-        there_m, barrier_m = self._checkpoints.remaining_m[ahead], np.minimum(self.barrier_m[people], at_m)
-        self.at_m[people] = to_m = np.maximum(
-            at_m - speed_mps * np.maximum(end_s - clock_s, 0), np.maximum(there_m, barrier_m)
-        )
+        there_m = self._checkpoints.remaining_m[ahead]
+        free_m = self._or_barrier_m(people, at_m - speed_mps * np.maximum(end_s - clock_s, 0))
+        self.at_m[people] = to_m = np.maximum(np.minimum(free_m, at_m), there_m)
         self._clock_s[people] = np.maximum(clock_s, end_s)
         rows = where_true((to_m <= there_m) & (clock_s <= end_s))
-        self.came_s[people[rows]] = clock_s[rows] + (at_m[rows] - there_m[rows]) / speed_mps[rows]
-        self._tickets.draw(people[rows], self._checkpoints.passage[ahead[rows]], self.came_s[people[rows]])
-        return np.asarray(people[rows])
+        people, came_s = people[rows], (clock_s + (at_m - there_m) / speed_mps)[rows]
+        self.came_s[people] = came_s
+        self._tickets.draw(people, self._checkpoints.passage[ahead[rows]], came_s)
+        return people
 
     def _in_order(self, people: Array) -> Array:
         """A stable sort is quick here, as most are in order from the step before."""
@@ -167,21 +176,16 @@ class Traffic:
         back -= back[starts][line]
         rank = np.where(way, back, rank - back)
         here, there = checkpoints.place[ahead], checkpoints.place[checkpoints.onward[ahead]]
-        flow_per_s = self._passages.flow_per_s[way, passage]
-        may_pass = (passage < self._passages.first_exit) & (
-            self.barrier_m[queue] < checkpoints.remaining_m[ahead] + 1e-6
-        )
+        may_pass = passage < self._passages.first_exit
+        if self._barrier_m is not None:
+            may_pass &= self._barrier_m[queue] < checkpoints.remaining_m[ahead] + 1e-6
         if is_first_round:
             firsts = where_true((rank == 0) & may_pass)
             places.find_gridlock(here[firsts], there[firsts])
         room = places.room_for(here, there)
 
         rows = where_true(may_pass & (rank < room))
-        is_opposed = np.bincount(2 * line[rows] + way[rows], minlength=2 * len(starts)).reshape(-1, 2).all(axis=1)
-        turn = self._turn[queue[rows]] / capacity.flow_share(checkpoints.pace[ahead[rows]])
-        turn *= np.where(is_opposed, capacity.COUNTERFLOW_TURN, 1)[line[rows]]
-        turn_s = np.where(passage[rows] < self._passages.first_gate, turn, 1) / flow_per_s[rows]
-        pass_s = _in_turn_s(line[rows], np.maximum(self.came_s[queue[rows]], worked_s[passage[rows]]), turn_s)
+        pass_s, turn_s = self._turns_s(*(column[rows] for column in (queue, ahead, passage, way, line)), worked_s)
         in_time = where_true(pass_s < end_s)
         rows, pass_s, turn_s = rows[in_time], pass_s[in_time], turn_s[in_time]
         fits = places.admit(here[rows], there[rows], pass_s, np.isinf(room[rows]))
@@ -200,13 +204,26 @@ class Traffic:
             self.gate_passes.append((people, gate, self.joined_s(people), pass_s[at_gate]))
         return rows, pass_s, ~is_spilling[line[rows]]
 
+    def _turns_s(
+        self, people: Array, ahead: Array, passage: Array, way: Array, line: Array, worked_s: Array
+    ) -> tuple[Array, Array]:
+        """When each would pass, and for how long they hold the passage. `line` numbers the passages from 0."""
+        each_way = np.bincount(2 * line + way, minlength=2 * (line.max(initial=0) + 1))
+        turn = self._turn[people] / self._checkpoints.flow_share[ahead]
+        turn *= np.where(each_way[::2] * each_way[1::2], capacity.COUNTERFLOW_TURN, 1)[line]
+        turn_s = np.where(passage < self._passages.first_gate, turn, 1) / self._passages.flow_per_s[way, passage]
+        return _in_turn_s(line, np.maximum(self.came_s[people], worked_s[passage]), turn_s), turn_s
+
     def _move_on(self, people: Array, t_s: Array, is_over: Array | bool) -> None:
         checkpoints, passed = self._checkpoints, self.ahead[people]
-        self.log.note_waits(people, checkpoints.passage[passed], t_s - self.came_s[people], is_over)
-        self._has_queued[people] = has_queued = t_s - self.came_s[people] > NOTED_WAIT_S
-        waited, until_s = people[has_queued], t_s[has_queued]
-        is_opening = checkpoints.passage[passed[has_queued]] < self._passages.first_gate  # a gate ends its queue
-        self._queued_s[waited], self._queued_until_s[waited] = (until_s - self.joined_s(waited)) * is_opening, until_s
+        passage, wait_s = checkpoints.passage[passed], t_s - self.came_s[people]
+        self.log.note_waits(people, passage, wait_s, is_over)
+        if self._passages.has_servers:
+            self._has_queued[people] = has_queued = wait_s > NOTED_WAIT_S
+            waited, until_s = people[has_queued], t_s[has_queued]
+            is_opening = passage[has_queued] < self._passages.first_gate  # a gate ends its queue
+            self._queued_s[waited] = (until_s - self.joined_s(waited)) * is_opening
+            self._queued_until_s[waited] = until_s
         self.ahead[people] = ahead = checkpoints.onward[passed]
         self._leg_m[people] = checkpoints.remaining_m[passed] - checkpoints.remaining_m[ahead]
         self._clock_s[people] = t_s
@@ -223,27 +240,27 @@ class Traffic:
             place = checkpoints.place[self.ahead[firsts[noted]]]
             self.log.note_lengths(passage[starts[noted]], place, lengths[noted], start_s, end_s)
 
-        def stand(some: Array, people_ahead: Array) -> None:
-            ahead = self.ahead[some]
+        def stand(some: Array, ahead: Array, people_ahead: Array) -> None:
             share = np.minimum(people_ahead / self._places.most[checkpoints.place[ahead]], 1)
             leg_m = self._leg_m[some]
             back_m = np.minimum(BEFORE_LINE_M + share * leg_m, MOST_OF_LEG * leg_m)
-            queued_m = np.maximum(checkpoints.remaining_m[ahead] + back_m, self.barrier_m[some])
+            queued_m = self._or_barrier_m(some, checkpoints.remaining_m[ahead] + back_m)
             queued_m = np.minimum(queued_m, self.standing_m[some])
             self.standing_m[some] = np.maximum(self.at_m[some], queued_m)
 
         length = np.zeros(len(self._free_s))
         length[passage[starts]] = lengths
         walking = people[np.isinf(self.came_s[people])]
-        stand(walking, length[checkpoints.passage[self.ahead[walking]]])
-        stand(queue, ragged_range(lengths)[1])
+        ahead = self.ahead[walking]
+        stand(walking, ahead, length[checkpoints.passage[ahead]])
+        stand(queue, self.ahead[queue], ragged_range(lengths)[1])
 
 
 class _Tickets:
     """By person: the passage that each has last come to, and the time that gives them their turn there."""
 
     def __init__(self, group: Array) -> None:
-        self.passage = np.zeros(len(group), np.int32)
+        self.passage = np.zeros(len(group), np.intp)
         self.time_s = np.zeros(len(group))
         self._group = group
         self._group_passage = np.full(group.max(initial=-1) + 1, -1)
@@ -277,7 +294,7 @@ class _Places:
 
     def begin_step(self, place: Array, step_s: float) -> None:
         """Room is given out once a step. So it counts those who left in the last, and is at least a step's flow."""
-        people = np.bincount(place % len(self._left), minlength=len(self._left))
+        people = self._count(place)
         held = where_true(people > 1)
         self.drag = np.zeros(len(people))
         self.drag[held] = capacity.drag(people[held], self._area_m2[held])
@@ -299,20 +316,23 @@ class _Places:
 
     def admit(self, here: Array, there: Array, t_s: Array, is_sure: Array) -> Array:
         """Who finds room. The first to come does, so streams merge in proportion to their flows."""
-        count, fits = len(self._room), np.ones(len(there), bool)
-        there = there % count
-        rows = where_true((np.bincount(there, minlength=count)[there] > self._room[there]) & ~is_sure)
+        fits = np.ones(len(there), bool)
+        rows = where_true((self._count(there)[there] > self._room[there]) & ~is_sure)
         if len(rows):
             rows = rows[np.lexsort((t_s[rows], there[rows]))]
             rank = ragged_range(np.diff(run_starts(there[rows]), append=len(rows)))[1]
             fits[rows] = rank < self._room[there[rows]]
         moves = fits & (here != there)
-        self._room -= np.bincount(there[moves], minlength=count)
+        self._room -= self._count(there[moves])
         self.note_leaving(here[moves])
         return fits
 
     def note_leaving(self, place: Array) -> None:
-        self._left += np.bincount(place % len(self._left), minlength=len(self._left))
+        self._left += self._count(place)
+
+    def _count(self, place: Array) -> Array:
+        """NOWHERE has room for all, so nobody is counted there."""
+        return np.bincount(place + 1, minlength=len(self._left) + 1)[1:]
 
 
 def _in_turn_s(queue: Array, ready_s: Array, turn_s: Array) -> Array:

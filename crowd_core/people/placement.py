@@ -181,5 +181,6 @@ def has_room(newcomers: Array, present: Array, spacing_m: float) -> Array:
     rows = rows[np.isinf(tree.query(newcomers[:, rows].T, distance_upper_bound=spacing_m)[0])]
     is_free = np.zeros(newcomers.shape[1], bool)
     is_free[rows] = True
-    is_free[rows[cKDTree(newcomers[:, rows].T).query_pairs(spacing_m, output_type="ndarray")[:, 1]]] = False
+    tree = cKDTree(newcomers[:, rows].T, balanced_tree=False)
+    is_free[rows[tree.query_pairs(spacing_m, output_type="ndarray")[:, 1]]] = False
     return is_free
