@@ -23,7 +23,7 @@ from ..run.settings import EPSILON_S
 from .criteria import CRUSH_DENSITIES, SERVICE_LEVELS, Criteria
 from .plots import Plots
 from .queues import Queues, Tally
-from .screening import may_matter
+from .screening import Screen
 from .streets import StreetUse
 
 WINDOW_S = 3.0
@@ -32,6 +32,7 @@ LEAST_BLOCK_M2 = 2.0  # three people in a nook are no crush
 MOST_FINE_CELLS = 8_000_000
 JAM_DENSITY = SERVICE_LEVELS["C"]  # a jam is denser than this,
 JAM_LOST_SHARE = 0.5  # and its people lose more than this share of their time
+ROUNDING = 1e-4
 LEAST_FREE_MPS = np.float32(1e-3)
 
 
@@ -74,6 +75,7 @@ class Crowding:
         self._worst_only = worst_only
         self._highest = 0.0
         self._row = np.zeros(len(cells), np.int32)  # among the plots of one window, from 1; else 0
+        self._block_m2 = np.zeros(len(cells), np.float32)  # 0 until it is needed
         self._seen: list[tuple[Array, ...]] = []
         self._standing = NOBODY_STANDING
         self._steps = 0
@@ -143,9 +145,7 @@ class Crowding:
         self._seen = []
         self._windows += 1
         if self._worst_only:
-            most = min(self._highest, CRUSH_DENSITIES[0]) * LEAST_BLOCK_M2 * samples
-            is_slow = gain < 1 - JAM_LOST_SHARE
-            rows = where_true(may_matter(self.cells.column_and_row(xy), sheet, is_slow, most, self.cells.reach))
+            rows = self._may_matter(xy, sheet, where_true(gain < 1 - JAM_LOST_SHARE), samples)
             if not len(rows):
                 return
             xy, sheet, gain, person = (gathered(column, rows) for column in (xy, sheet, gain, person))
@@ -159,7 +159,7 @@ class Crowding:
         times_s = (spent_s + 1j * lost_s).astype(np.complex64)  # to be fetched as one
         times_s[0] = 0
         block, spent_s, lost_s = times_s.take(beside).sum(axis=1), spent_s[1:], lost_s[1:]
-        density = block.real / np.maximum(self.cells.area_m2.take(blocks).sum(axis=1), LEAST_BLOCK_M2) / window_s
+        density = block.real / self._blocks_m2(cell) / window_s
 
         self.spent_s[cell] += spent_s
         self.lost_s[cell] += lost_s
@@ -183,6 +183,24 @@ class Crowding:
             ] = True
         if len(rows := np.flatnonzero(is_wait)):
             self.wait_s += np.bincount(person[rows], lost_share[rows] * sample_s, len(self.wait_s))
+
+    def _may_matter(self, xy: Array, sheet: Array, slow: Array, samples: int) -> Array:
+        """The rows of the slow samples, and of all those in a block that may be as dense as a jam, or a new peak."""
+        screen = Screen(self.cells.column_and_row(xy), sheet, self.cells.reach)
+        # The largest area over which a block's people would be dense enough. Most are too few for any block.
+        most_m2 = screen.counts() / max(samples * min(self._highest, JAM_DENSITY) * (1 - ROUNDING), 1e-9)
+        rows = where_true(most_m2 > LEAST_BLOCK_M2)
+        rows = rows[most_m2[rows] > self._blocks_m2(self.cells.under(gathered(xy, rows), sheet[rows]))]
+        matters = screen.in_blocks_of(rows)
+        matters[slow] = True
+        return where_true(matters)
+
+    def _blocks_m2(self, plots: Array) -> Array:
+        if len(new := plots[self._block_m2.take(plots) == 0]):
+            self._block_m2[new] = np.maximum(
+                self.cells.area_m2.take(self.cells.blocks(new)).sum(axis=1), LEAST_BLOCK_M2
+            )
+        return self._block_m2.take(plots)
 
     def _numbered(self, seen_in: Array) -> tuple[Array, Array]:
         """The distinct plots but 0, and the number of each sample's. It leaves those numbers in `_row`."""
