@@ -185,7 +185,7 @@ class Traffic:
         room = places.room_for(here, there)
 
         rows = where_true(may_pass & (rank < room))
-        pass_s, turn_s = self._turns_s(*(column[rows] for column in (queue, ahead, passage, way, line)), worked_s)
+        pass_s, turn_s = self._turns_s(queue[rows], ahead[rows], passage[rows], way[rows], line[rows], worked_s)
         in_time = where_true(pass_s < end_s)
         rows, pass_s, turn_s = rows[in_time], pass_s[in_time], turn_s[in_time]
         fits = places.admit(here[rows], there[rows], pass_s, np.isinf(room[rows]))
