@@ -28,7 +28,8 @@ def cross(a: Array, b: Array) -> Array:
 
 
 def norm(a: Array) -> Array:
-    return np.sqrt(dot(a, a))
+    squares = a * a
+    return np.sqrt(squares[0] + squares[1])
 
 
 def unit(a: Array) -> Array:
@@ -65,6 +66,16 @@ def gathered(columns: Array, rows: Array) -> Array:
     return columns.take(rows, -1, mode="wrap")
 
 
+def columns_of(values: Array, some: slice | Array) -> Array:
+    return np.ascontiguousarray(values[..., some]) if isinstance(some, slice) else gathered(values, some)
+
+
+def set_columns(values: Array, some: slice | Array, new: Array) -> None:
+    """values[..., some] = new, several times as quickly. `values` must be contiguous."""
+    for row, part in zip(values.reshape(-1, values.shape[-1]), new.reshape(-1, new.shape[-1])):
+        row[some] = part
+
+
 def as_complex(xy: Array) -> Array:
     """Places as single numbers, so that one look-up fetches x and y."""
     place = np.empty(xy.shape[1], np.complex64)
@@ -77,6 +88,12 @@ def where_true(flags: Array) -> Array:
     return flags.ravel().nonzero()[0]
 
 
+def entries_true(flags: Array) -> tuple[Array, Array]:
+    """For flags (k, n): the column of each that is set, and its place in the flattened array."""
+    entry = where_true(flags)
+    return entry - entry // flags.shape[1] * flags.shape[1], entry
+
+
 def side_by_side(parts: Sequence[Columns]) -> Columns:
     """Dataclasses of columns, joined along the people's axis."""
     columns = zip(*(vars(part).values() for part in parts))
@@ -86,7 +103,7 @@ def side_by_side(parts: Sequence[Columns]) -> Columns:
 def ragged_range(counts: Array) -> tuple[Array, Array]:
     """For counts [2, 0, 1]: the owners [0, 0, 2] and each item's rank within its owner, [0, 1, 0]."""
     owner = np.arange(len(counts)).repeat(counts)
-    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+    return owner, np.arange(len(owner)) - gathered(counts.cumsum() - counts, owner)
 
 
 def ranks_within(owner: Array, key: Array) -> Array:

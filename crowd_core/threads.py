@@ -32,5 +32,9 @@ class Threads:
         helpers = [self._pool.submit(drain) for _ in range(min(self.count, len(items)) - 1)]
         return finish
 
+    def beside(self, work: Callable[[], Outcome], is_long: bool) -> Callable[[], Outcome]:
+        """Begin on a long piece of work beside the caller. Calling what this returns gives its outcome."""
+        return self._pool.submit(work).result if is_long and self.count > 1 else work
+
     def map(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         return self.start(work, items)()

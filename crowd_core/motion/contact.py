@@ -23,6 +23,8 @@ class Pairs:
     reach_m2: Array  # the square of the distance within which they matter at a step
 
     def close(self, xy: Array) -> Contacts:
+        if not len(self.first):
+            return NO_CONTACTS
         place = as_complex(xy)
         apart = gathered(place, self.second)
         apart -= gathered(place, self.first)
@@ -48,6 +50,8 @@ class Contacts:
 
     def ease_apart(self, move: Array, touch_m: float) -> None:
         """Add to each move, in place, its half of what keeps two bodies from overlapping."""
+        if not len(self.first):
+            return
         after: Array = self.offset + gathered(move, self.second) - gathered(move, self.first)
         overlap_m = touch_m - norm(after)
         if len(pairs := where_true(overlap_m > 0)):
@@ -70,8 +74,13 @@ class Contacts:
 
     def hold_back(self, move: Array, share: Array) -> None:
         """Lower each move's share to what stays on one's own half of every gap. Then nobody comes too close."""
+        if not len(self.first):
+            return
         free_m2 = np.maximum(self.distance_m - LEAST_SPACING_M, 0) * (self.distance_m / 2)
         for mover, sign in ((self.first, 1), (self.second, -1)):
             approach_m2 = sign * dot(gathered(move, mover), self.offset)
             if len(pairs := where_true(approach_m2 > free_m2)):
                 np.minimum.at(share, mover[pairs], free_m2[pairs] / approach_m2[pairs])
+
+
+NO_CONTACTS = Contacts(*np.empty((2, 0), int), np.empty(0, bool), np.empty((2, 0), np.float32), np.empty(0, np.float32))

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from threading import Lock
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from ..arrays import Array, cross, gathered, norm, run_starts, slices, where_true
+from ..arrays import Array, columns_of, cross, gathered, norm, run_starts, where_true
 from ..threads import Threads
+from .nearest import NOWHERE_M, Nearest, OneByOne, PairByPair
 from .segment_grid import NearSegments
 
-NOWHERE_M = 1e3
-TIE_BREAK_M = 1e-6
-LEAST_SEARCHED, MOST_SEARCHED = 1_500, 8_192  # walkers at once
+MOST_IN_RANGE = 11  # for each person on average, up to which it is quicker to sort all pairs
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,7 @@ class Neighbours:
     index: Array  # (k, n); a vacant place holds the walker's own row
     distance_m: Array  # NOWHERE_M for a vacant place
     is_seen: Array  # there, and not behind a wall
-    tree: cKDTree
+    nearest: Nearest
     range_m: float
     is_mixed: Array  # by walker: their list holds people of another level, so it cannot be made longer
 
@@ -55,6 +51,13 @@ class Neighbours:
     def density(self) -> Array:
         """Persons/m², from the nearest six. It is exact for a hexagonal lattice."""
         return np.asarray(np.float32(6 * 2 / 3**0.5) / np.square(self.distance_m[:6]).sum(axis=0))
+
+    @property
+    def in_range(self) -> float:
+        """About how many each has in range. Beyond a full list, they are taken to stand as densely as on it."""
+        listed = np.count_nonzero(self.distance_m[:-1] < NOWHERE_M)
+        beyond = len(self.index) * np.square(self.range_m / self.distance_m[-1]).sum()
+        return float(listed + beyond) / self.index.shape[1]
 
     def add(self, pairs: Array, distance_m: Array) -> None:
         """Put these pairs (2, n) on each other's lists, in place of whoever is further off."""
@@ -82,53 +85,32 @@ class Neighbours:
         is_between = cross(sight, start) * cross(sight, start + span) <= 0
         self.is_seen[place[is_between], walls.walker[pair[is_between]]] = False
 
-    def nearby(self, xy: Array, some: slice | Array) -> Nearby:
-        index, is_seen = np.ascontiguousarray(self.index[:, some]), np.ascontiguousarray(self.is_seen[:, some])
+    def nearby(self, xy: Array, some: slice | Array, places: int) -> Nearby:
+        """The first so many on some of the lists."""
+        index, is_seen = columns_of(self.index[:places], some), columns_of(self.is_seen[:places], some)
         offset = gathered(xy, index)
-        offset -= xy[:, some][:, None]
+        offset -= columns_of(xy, some)[:, None]
         offset[0] += ~is_seen * np.float32(NOWHERE_M)
         return Nearby(index, offset, norm(offset), is_seen)
 
-    def further(self, rows: Array, count: int, threads: Threads) -> Neighbours:
+    def further(self, rows: Array, count: int) -> Neighbours:
         """For some rows: the rest of a list of this length. They are not seen, but can be bumped into."""
-        rest = _search(lambda: self.tree, rows, range(len(self.index), count), self.range_m, threads)()
-        rest.is_seen[:] = False
-        return rest
+        index, distance_m = self.nearest.search(rows, range(len(self.index), count))()
+        return Neighbours(index, distance_m, np.zeros(index.shape, bool), self.nearest, self.range_m, rows < 0)
 
 
-def search_neighbours(atlas_xy: Array, count: int, range_m: float, threads: Threads) -> Callable[[], Neighbours]:
-    """Begin to find the nearest on each one's own level, walls or not. Calling what this returns finishes that."""
-    # On a lattice, a short list and a longer one could put equally near people in different orders, and miss one.
-    untied_xy = atlas_xy + _tie_breakers(atlas_xy.shape[1].bit_length())[:, : atlas_xy.shape[1]]
-    built, lock = cache(lambda: cKDTree(untied_xy.T, 24, balanced_tree=False, compact_nodes=False)), Lock()
-
-    def tree() -> cKDTree:
-        with lock:
-            return built()
-
-    return _search(tree, np.arange(atlas_xy.shape[1]), range(count), range_m, threads)
-
-
-@cache
-def _tie_breakers(bits: int) -> Array:
-    return np.random.default_rng(0).uniform(0, TIE_BREAK_M, (2**bits, 2)).T
-
-
-def _search(
-    tree: Callable[[], cKDTree], rows: Array, places: range, range_m: float, threads: Threads
+def search_neighbours(
+    atlas_xy: Array, count: int, range_m: float, threads: Threads, in_range: float = np.inf
 ) -> Callable[[], Neighbours]:
-    index, distance_m = np.empty((len(places), len(rows)), np.intp), np.empty((len(places), len(rows)), np.float32)
+    """Begin to find the nearest on each one's own level, walls or not. Calling what this returns finishes that.
 
-    def search(some: slice) -> None:
-        own, ranks = rows[some], range(places.start + 2, places.stop + 2)  # the first is oneself
-        found_m, found = tree().query(tree().data.take(own, 0), ranks, distance_upper_bound=range_m)
-        np.minimum(found_m.T, NOWHERE_M, out=distance_m[:, some], casting="same_kind")
-        # The tree marks a vacant place with its own size.
-        np.subtract(found.T, (distance_m[:, some] == NOWHERE_M) * (tree().n - own), out=index[:, some])
+    `in_range` is about how many each has in range.
+    """
+    nearest: Nearest = (PairByPair if in_range < MOST_IN_RANGE else OneByOne)(atlas_xy, range_m, threads)
+    searched = nearest.search(np.arange(atlas_xy.shape[1]), range(count))
 
     def finish() -> Neighbours:
-        searched()
-        return Neighbours(index, distance_m, distance_m < NOWHERE_M, tree(), range_m, np.zeros(len(rows), bool))
+        index, distance_m = searched()
+        return Neighbours(index, distance_m, distance_m < NOWHERE_M, nearest, range_m, np.zeros(index.shape[1], bool))
 
-    searched = threads.start(search, list(slices(len(rows), min(max(len(rows) // 8, LEAST_SEARCHED), MOST_SEARCHED))))
     return finish

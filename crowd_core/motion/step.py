@@ -63,6 +63,7 @@ class Motion:
         self._wall_grid = SegmentGrid(walkable, walkable.walls.start, walkable.walls.end, reach_m)
         self._barrier_walls = BarrierWalls(walkable, self._waypoints, reach_m)
         self._reviews = 0
+        self._in_range = np.inf
 
     def forget_closed_ground(self, walkers: Walkers) -> None:
         """Due when closures begin or end. Who is on closed ground is found out afresh at the next review."""
@@ -81,7 +82,7 @@ class Motion:
         self._reviews += 1
         walkable, behaviour, threads = self._graph.walkable, self._behaviour, self._threads
         atlas_xy, bodies = walkable.atlas_xy(walkers.xy, walkers.sheet), behaviour.bodies
-        searched = search_neighbours(atlas_xy, bodies.neighbour_count, bodies.neighbour_range_m, threads)
+        searched = search_neighbours(atlas_xy, bodies.neighbour_count, bodies.neighbour_range_m, threads, self._in_range)
 
         reach_m = BODY_RADIUS_M + walkers.top_speed_mps * self._pace.review_s
         self._walls = self._wall_grid.near(walkers.xy, walkers.sheet, reach_m)
@@ -98,6 +99,7 @@ class Motion:
         yield
 
         neighbours = searched()
+        self._in_range = neighbours.in_range
         # Only those who change level there: a crowd that stood over a tunnel's mouth would otherwise shut it.
         neighbours.add(*pairs_on_landings(walkers, walkable, bodies.neighbour_range_m))
         neighbours.hide_behind(self._walls, walkers.xy)
@@ -140,9 +142,7 @@ class Motion:
         return move
 
     def _foresee_contacts(self, walkers: Walkers, neighbours: Neighbours) -> None:
-        first, second, is_seen, safe_mps = foresee_meetings(
-            neighbours, norm(self._plans.aimed), self._pace.review_s, self._threads
-        )
+        first, second, is_seen, safe_mps = foresee_meetings(neighbours, norm(self._plans.aimed), self._pace.review_s)
         self._longest_m = np.minimum(walkers.top_speed_mps, safe_mps) * np.float32(self._pace.step_s)
         reach_m = self._touch_m + gathered(self._longest_m, first) + gathered(self._longest_m, second)
         self._pairs = Pairs(first, second, is_seen, np.maximum(reach_m, self._behaviour.model.felt_m) ** 2)

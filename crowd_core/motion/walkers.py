@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..arrays import Array, gathered, side_by_side
+from ..arrays import Array, columns_of, gathered, side_by_side
 from ..routes.steering import Course
 
 
@@ -41,5 +41,20 @@ class Walkers(Course):
     def take(self, rows: Array) -> Walkers:
         return Walkers(**{name: gathered(column, rows) for name, column in vars(self).items()})
 
+    def glimpse(self, some: slice | Array) -> Walkers:
+        """Some rows, only to be read. A column is fetched when it is first needed."""
+        return _Glimpse(self, some)
+
     def joined(self, others: Walkers) -> Walkers:
         return side_by_side([self, others])
+
+
+class _Glimpse(Walkers):
+    def __init__(self, whole: Walkers, some: slice | Array) -> None:
+        self._whole, self._some = whole, some
+
+    def __getattr__(self, name: str) -> Array:
+        if name not in self.__dataclass_fields__:
+            raise AttributeError(name)
+        setattr(self, name, column := columns_of(getattr(self._whole, name), self._some))
+        return column

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, cross, dot, gathered, least_by, norm, run_starts, where_true
+from ..arrays import Array, columns_of, cross, dot, gathered, least_by, norm, run_starts, where_true
 from ..body import BODY_RADIUS_M, LEAST_WALL_DISTANCE_M
 from .segment_grid import NearSegments
 
@@ -22,7 +22,7 @@ class NearestWall:
     gap_m: Array  # between the body and the wall
 
     def take(self, rows: Array | slice) -> NearestWall:
-        return NearestWall(self.normal[..., rows], self.gap_m[..., rows])
+        return NearestWall(columns_of(self.normal, rows), columns_of(self.gap_m, rows))
 
 
 class WallContacts:
