@@ -31,6 +31,10 @@ class Untangling:
         rows = np.append(rows, neighbours.index[:, stuck][neighbours.distance_m[:, stuck] < self._standing_m])
         walkers.halted[rows] = walkers.hemmed_in[rows] = 0
 
+    def is_stuck(self, walkers: Walkers) -> Array:
+        """Even that has not helped, so they may be heading the wrong way."""
+        return np.asarray(gathered(self._looks, walkers.person) >= 2 * LASTING_LOOKS)
+
 
 def deadlocked(walkers: Walkers, neighbours: Neighbours, standing_m: float) -> Array:
     """The rows of those who have no turn to wait for. `standing_m` is between the centres of a queue."""

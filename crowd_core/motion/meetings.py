@@ -19,9 +19,7 @@ SPARE_MPS = 0.2  # by which one must be free to speed up
 LONGER = 2.5  # times as many on a list
 
 
-def foresee_meetings(
-    neighbours: Neighbours, aimed_mps: Array, review_s: float
-) -> tuple[Array, Array, Array, Array]:
+def foresee_meetings(neighbours: Neighbours, aimed_mps: Array, review_s: float) -> tuple[Array, Array, Array, Array]:
     """The two rows of each pair, once; whether the first sees the second; and each walker's safe speed."""
     everyone = np.arange(neighbours.index.shape[1])
     short = _Ends(neighbours.horizon_m, neighbours.index[-1])

@@ -13,6 +13,7 @@ from .nearest import NOWHERE_M, Nearest, OneByOne, PairByPair
 from .segment_grid import NearSegments
 
 MOST_IN_RANGE = 11  # for each person on average, up to which it is quicker to sort all pairs
+MOST_GROWTH = 1.2  # of the crowd since the last search; more may have come as a dense throng
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,6 @@ class Neighbours:
     def density(self) -> Array:
         """Persons/m², from the nearest six. It is exact for a hexagonal lattice."""
         return np.asarray(np.float32(6 * 2 / 3**0.5) / np.square(self.distance_m[:6]).sum(axis=0))
-
-    @property
-    def in_range(self) -> float:
-        """About how many each has in range. Beyond a full list, they are taken to stand as densely as on it."""
-        listed = np.count_nonzero(self.distance_m[:-1] < NOWHERE_M)
-        beyond = len(self.index) * np.square(self.range_m / self.distance_m[-1]).sum()
-        return float(listed + beyond) / self.index.shape[1]
 
     def add(self, pairs: Array, distance_m: Array) -> None:
         """Put these pairs (2, n) on each other's lists, in place of whoever is further off."""
@@ -99,18 +93,26 @@ class Neighbours:
         return Neighbours(index, distance_m, np.zeros(index.shape, bool), self.nearest, self.range_m, rows < 0)
 
 
-def search_neighbours(
-    atlas_xy: Array, count: int, range_m: float, threads: Threads, in_range: float = np.inf
-) -> Callable[[], Neighbours]:
-    """Begin to find the nearest on each one's own level, walls or not. Calling what this returns finishes that.
+class NeighbourSearch:
+    """Finds the nearest on each one's own level, walls or not, in the way that suited the last crowd."""
 
-    `in_range` is about how many each has in range.
-    """
-    nearest: Nearest = (PairByPair if in_range < MOST_IN_RANGE else OneByOne)(atlas_xy, range_m, threads)
-    searched = nearest.search(np.arange(atlas_xy.shape[1]), range(count))
+    def __init__(self, count: int, threads: Threads) -> None:
+        self._count, self._threads = count, threads
+        self._walkers, self._density = 0, np.inf
 
-    def finish() -> Neighbours:
-        index, distance_m = searched()
-        return Neighbours(index, distance_m, distance_m < NOWHERE_M, nearest, range_m, np.zeros(index.shape[1], bool))
+    def begin(self, atlas_xy: Array, range_m: float) -> Callable[[], Neighbours]:
+        """Calling what this returns finishes the search."""
+        rows, area_m2 = np.arange(atlas_xy.shape[1]), np.pi * range_m**2
+        is_thin = self._density * area_m2 < MOST_IN_RANGE and len(rows) < MOST_GROWTH * self._walkers
+        nearest: Nearest = (PairByPair if is_thin else OneByOne)(atlas_xy, range_m, self._threads)
+        searched = nearest.search(rows, range(self._count))
 
-    return finish
+        def finish() -> Neighbours:
+            index, distance_m = searched()
+            is_listed = distance_m < NOWHERE_M
+            # Beyond a full list, people are taken to stand as densely as on it.
+            beyond = self._count * np.square(range_m / distance_m[-1]).sum()
+            self._walkers, self._density = len(rows), (np.count_nonzero(is_listed[:-1]) + beyond) / len(rows) / area_m2
+            return Neighbours(index, distance_m, is_listed, nearest, range_m, rows < 0)
+
+        return finish

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..body import LEAST_SPACING_M
 from .behaviour import Behaviour
@@ -19,6 +19,10 @@ class Pace:
     step_s: float
     steps_per_review: int
     top_mps: float  # of the fastest walker
+    stretch: int = 1  # the number of the run's steps that one step stands for
+
+    def stretched(self, stretch: int) -> Pace:
+        return replace(self, step_s=stretch * self.step_s, stretch=stretch)
 
     @property
     def review_s(self) -> float:

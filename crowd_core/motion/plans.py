@@ -14,7 +14,6 @@ from ..arrays import Array, set_columns, slices, where_true
 from ..threads import Threads
 from .behaviour import Behaviour
 from .model import Situation
-from .nearest import NOWHERE_M
 from .neighbours import Neighbours
 from .pace import Pace
 from .segment_grid import NearSegments
@@ -77,9 +76,8 @@ class Plans:
 
     def _blocks_by_length_of_list(self) -> list[_Block]:
         """Vacant places on a list cost as much as neighbours, so those who have few are planned for apart."""
-        is_listed = self._neighbours.distance_m < NOWHERE_M
-        places, count = is_listed.shape
-        has_many = is_listed[FEW]
+        places, count = self._neighbours.index.shape
+        has_many = self._neighbours.distance_m[FEW] <= self._behaviour.bodies.neighbour_range_m
         many = np.count_nonzero(has_many)
         if not many or count - many < APART_FROM:
             return [_Block(some, places if many else FEW) for some in _even_slices(count)]

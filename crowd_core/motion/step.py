@@ -4,26 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 
 from ..arrays import Array, capped, dot, gathered, norm, where_true
-from ..body import BODY_RADIUS_M
+from ..body import LEAST_SPACING_M
 from ..routes.levels import change_levels, pairs_on_landings
 from ..routes.slopes import speed_share
 from ..routes.steering import Steering
 from ..threads import Threads
-from .barrier_walls import BarrierWalls
 from .behaviour import Behaviour
 from .contact import Pairs
 from .deadlock import Untangling
 from .giving_way import GivingWay
 from .meetings import foresee_meetings
 from .model import Moment
-from .neighbours import Neighbours, search_neighbours
+from .near_walls import NearWalls
+from .neighbours import Neighbours, NeighbourSearch
 from .pace import Pace
 from .plans import Plans
-from .segment_grid import NearSegments, SegmentGrid
+from .segment_grid import NearSegments
 from .slow_ground import step_off_slow_ground
 from .walkers import Walkers
 from .walls import SQUEEZING_PASSES_M, NearestWall, WallContacts
@@ -58,12 +59,9 @@ class Motion:
         self._waypoints = steering.router.waypoints
         self._touch_m = 2 * behaviour.bodies.radius_m
         self._untangling = Untangling(count, self._touch_m + behaviour.headway.standing_gap_m)
-        walkable = self._graph.walkable
-        reach_m = BODY_RADIUS_M + pace.top_mps * pace.review_s
-        self._wall_grid = SegmentGrid(walkable, walkable.walls.start, walkable.walls.end, reach_m)
-        self._barrier_walls = BarrierWalls(walkable, self._waypoints, reach_m)
+        self._near_walls = cache(lambda pace: NearWalls(steering.router, pace))
         self._reviews = 0
-        self._in_range = np.inf
+        self._search = NeighbourSearch(behaviour.bodies.neighbour_count, threads)
 
     def forget_closed_ground(self, walkers: Walkers) -> None:
         """Due when closures begin or end. Who is on closed ground is found out afresh at the next review."""
@@ -74,34 +72,38 @@ class Motion:
         change_levels(walkers, len(on_routes), self._graph.walkable, self._waypoints)
 
     @contextmanager
-    def review(self, walkers: Walkers, on_routes: Walkers, shut_gates: NearSegments | None) -> Iterator[None]:
+    def review(
+        self, walkers: Walkers, on_routes: Walkers, shut_gates: NearSegments | None, pace: Pace
+    ) -> Iterator[None]:
         """Look round, take one's bearings and make a plan. Due every `review_s`, and when the walkers' rows change.
 
         The caller's own work on the new bearings goes inside, where it runs beside the search for neighbours.
         """
         self._reviews += 1
-        walkable, behaviour, threads = self._graph.walkable, self._behaviour, self._threads
-        atlas_xy, bodies = walkable.atlas_xy(walkers.xy, walkers.sheet), behaviour.bodies
-        searched = search_neighbours(atlas_xy, bodies.neighbour_count, bodies.neighbour_range_m, threads, self._in_range)
+        self._pace = pace
+        walkable, behaviour = self._graph.walkable, self._behaviour
+        # Nobody covers more than half of the range between two reviews, and that must not slow a free walk.
+        fastest_m = pace.review_s * pace.top_mps / behaviour.bodies.top_speed_ratio
+        range_m = max(behaviour.bodies.neighbour_range_m, LEAST_SPACING_M + 2 * fastest_m)
+        searched = self._search.begin(walkable.atlas_xy(walkers.xy, walkers.sheet), range_m)
 
-        reach_m = BODY_RADIUS_M + walkers.top_speed_mps * self._pace.review_s
-        self._walls = self._wall_grid.near(walkers.xy, walkers.sheet, reach_m)
-        if barriers := self._steering.router.conditions.sight.barriers:
-            self._walls = self._barrier_walls.added_to(self._walls, barriers, walkers, reach_m)
+        self._walls = self._near_walls(pace).of(walkers)
         if shut_gates:
             self._walls = NearSegments.joined([self._walls, shut_gates])
         walls = WallContacts(self._walls, walkers.xy)
         wall = walls.nearest()
-        self._steering.steer(on_routes, on_routes.crowding, self._blocked(walkers, wall)[: len(on_routes)])
+        self._steering.steer(
+            on_routes, on_routes.crowding, self._blocked(walkers, wall)[: len(on_routes)], pace.stretch
+        )
         self._feel_ground(on_routes)
         behaviour.model.review(walkers, walkable)
         sides = walls.either_side(walkers.heading)
         yield
 
         neighbours = searched()
-        self._in_range = neighbours.in_range
         # Only those who change level there: a crowd that stood over a tunnel's mouth would otherwise shut it.
-        neighbours.add(*pairs_on_landings(walkers, walkable, bodies.neighbour_range_m))
+        neighbours.add(*pairs_on_landings(walkers, walkable, range_m))
+        neighbours.is_seen[:] = neighbours.distance_m <= behaviour.bodies.neighbour_range_m
         neighbours.hide_behind(self._walls, walkers.xy)
         walkers.crowding[:] = neighbours.crowding
         if behaviour.counterflow and len(on_routes):  # while only bystanders move, there may be no waypoints
@@ -112,7 +114,7 @@ class Motion:
         behaviour.headway.feel_density(on_routes, neighbours.density[: len(on_routes)])
         if self._reviews % REVIEWS_BETWEEN_UNTANGLING == 0:
             self._untangling.review(walkers, neighbours)
-        self._plans = Plans(behaviour, self._pace, threads, neighbours, self._walls)
+        self._plans = Plans(behaviour, pace, self._threads, neighbours, self._walls)
         self._plans.make(walkers, wall, sides)
         behaviour.headway.review(on_routes, self._plans.aimed[:, : len(on_routes)], self._pace.review_s)
         self._foresee_contacts(walkers, neighbours)
@@ -169,7 +171,7 @@ class Motion:
             step_off_slow_ground(walkers, pace, is_free, graph.walkable)
 
     def _blocked(self, walkers: Walkers, wall: NearestWall) -> Array:
-        """Who is up against a wall, and either heads straight into it or, now and then, is getting nowhere."""
+        """Who heads straight into a wall; and now and then, who is getting nowhere at a wall or in a deadlock."""
         into_wall = -dot(walkers.heading, wall.normal)
         is_due = (walkers.person + self._reviews) % REVIEWS_BETWEEN_DOUBTS == 0
         # In a V the wall that holds one up need not be the nearest. In a queue, standing still is no cause for doubt.
@@ -177,4 +179,5 @@ class Motion:
         doubts = is_due & is_odd & (norm(walkers.velocity) < STALLED_MPS)
         # Just past a door the way is wide, and someone who aims at its side never comes up to the door's own wall.
         misses_door = doubts & (wall.gap_m < NEAR_WALL_M) & (into_wall > MISSING_DOOR_COS)
-        return np.asarray((wall.gap_m < AT_WALL_M) & ((into_wall > FACING_WALL_COS) | doubts) | misses_door)
+        is_walled = (wall.gap_m < AT_WALL_M) & ((into_wall > FACING_WALL_COS) | doubts)
+        return np.asarray(is_walled | misses_door | is_due & self._untangling.is_stuck(walkers))

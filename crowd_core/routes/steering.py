@@ -24,6 +24,7 @@ BRAKING_M, BRAKING_S = 1.7, 1.0  # from how far before a turn, and how gently
 OVERRUN_M = 0.3  # past a right angle
 ARRIVAL_S = 0.5
 ARRIVAL_MPS = 0.3
+ONTO_LANDING_M = 0.03
 MERGED_AFTER_M, MERGED_APART_M = 12.0, 6.0
 
 
@@ -68,13 +69,15 @@ class Steering:
         self._on_new_path = on_new_path
         self._waypoints = router.waypoints
         self._walkable = router.graph.walkable
+        self._stretch = 1  # of the present review
 
     def start(self, atlas_xy: Array, goal: Array, is_bound: Array) -> Course:
         xy = np.ascontiguousarray(self._walkable.local_xy(atlas_xy), np.float32)
         return Course.towards(xy, self._walkable.sheet_of(atlas_xy), goal, self._heading_to(xy, goal), is_bound)
 
-    def steer(self, course: Course, crowding: Array, is_blocked: Array) -> None:
+    def steer(self, course: Course, crowding: Array, is_blocked: Array, stretch: int) -> None:
         """`crowding` runs from 0 (alone) to 1; `is_blocked` marks those whom a wall is holding up."""
+        self._stretch = stretch
         self._resume(course, where_true(course.is_direct & ~self._waypoints.must_reach[course.goal]))
         is_lost = is_blocked.copy()
         rows = where_true(~course.is_direct)
@@ -85,7 +88,7 @@ class Steering:
         overshot = self._overshot(course, crowding)
         self._choose_anew(course, np.union1d(astray, overshot) if len(overshot) else astray, crowding)
         self._aim(course, crowding)
-        course.pace_mps[overshot] = ARRIVAL_MPS
+        course.pace_mps[overshot] = ARRIVAL_MPS / stretch
 
     def merge_soon(self, goal: Array, other_goal: Array) -> Array:
         """For pairs of goals: whether their paths lead to one place a little further on."""
@@ -107,7 +110,7 @@ class Steering:
         """With room to walk, one can pass a vertex between two reviews, never see the next, and swing to and fro."""
         rows = where_true(course.is_direct & (crowding < ROOM_TO_SWING))
         to_goal = gathered(self._waypoints.local_xy, course.goal[rows]) - gathered(course.xy, rows)
-        is_behind = (dot(to_goal, gathered(course.heading, rows)) < 0) & (norm(to_goal) < OVERSHOOT_M)
+        is_behind = (dot(to_goal, gathered(course.heading, rows)) < 0) & (norm(to_goal) < OVERSHOOT_M * self._stretch)
         return rows[is_behind & ~self._waypoints.must_reach[course.goal[rows]]]
 
     def _passing(self, course: Course, rows: Array, is_lost: Array) -> Array:
@@ -118,7 +121,7 @@ class Steering:
             gathered(waypoints.forward, goal),
         )
         ahead_m = dot(offset, forward)
-        if not len(there := where_true(ahead_m > -LOOK_AHEAD_M)):
+        if not len(there := where_true(ahead_m > -LOOK_AHEAD_M * self._stretch)):
             return there
         rows, goal = rows[there], goal[there]
         aside_m = cross(gathered(forward, there), gathered(offset, there))
@@ -193,8 +196,12 @@ class Steering:
         course.heading[:] = to_portal / (to_go_m + 1e-12)
         arriving = where_true(course.is_direct & waypoints.must_reach[goal])
         course.pace_mps[:] = np.inf
-        self._slow_for_turns(course, where_true((to_go_m < BRAKING_M) & (crowding < 1)), to_go_m, crowding)
-        course.pace_mps[arriving] = ARRIVAL_MPS + to_go_m[arriving] / ARRIVAL_S
+        near = where_true((to_go_m < BRAKING_M * max(self._stretch / 2, 1)) & (crowding < 1))
+        self._slow_for_turns(course, near, to_go_m, crowding)
+        course.pace_mps[arriving] = (ARRIVAL_MPS + to_go_m[arriving] / ARRIVAL_S) / self._stretch
+        if self._stretch > 1:  # or one would be over a landing between two reviews
+            rows = near[waypoints.landing[goal[near]] >= 0]
+            course.pace_mps[rows] = (to_go_m[rows] + ONTO_LANDING_M) / (ARRIVAL_S * self._stretch)
 
     def _slow_for_turns(self, course: Course, rows: Array, to_go_m: Array, crowding: Array) -> None:
         """Turning takes a review and some strides, by when a fast walker would be past a narrow opening."""

@@ -42,7 +42,7 @@ class Arrivals:
     def __init__(self, study: Study, roster: Roster, log: VisitLog, pace: Pace) -> None:
         exits = study.site.exits
         self._threshold_exit = exits.threshold_exit
-        self._reach_m = REACH_M + pace.top_mps * pace.review_s
+        self._reach_m = REACH_M + pace.top_mps * pace.review_s * study.settings.stretch
         self._grid = SegmentGrid(study.site.walkable, exits.threshold_start, exits.threshold_end, self._reach_m)
         flow_per_s = exits.flow_per_s(study.settings.exit_flow_per_m_s)
         abreast = np.where(np.isinf(exits.max_flow_per_s), np.maximum(exits.width_m / (2 * BODY_RADIUS_M), 1), 1)

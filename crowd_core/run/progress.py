@@ -16,6 +16,8 @@ class Progress:
         """By person; `route_m` is 0 for those who do not walk."""
         self._least_m = route_m.copy()
         self._total_m = max(route_m.sum(), 1.0)
+        self.mean_route_m = self._total_m / max(np.count_nonzero(route_m), 1)
+        self._advanced_s = np.full(len(route_m), np.inf)
         self._covered_m = 0.0
         self._walking_s = float((route_m / speed_mps).sum())
         self._longest_s = (ready_s + route_m / speed_mps)[route_m > 0].max(initial=1.0)
@@ -33,8 +35,16 @@ class Progress:
         gained_m = self._least_m[person] - remaining_m
         if len(rows := np.flatnonzero(gained_m > ADVANCE_M)):
             self._least_m[person[rows]] = remaining_m[rows]
+            self._advanced_s[person[rows]] = t_s
             self._covered_m += gained_m[rows].sum()
             self.note_event(t_s)
+
+    def note_starts(self, person: Array, t_s: float) -> None:
+        self._advanced_s[person] = t_s
+        self.note_event(t_s)
+
+    def longest_held_up_s(self, person: Array, t_s: float) -> float:
+        return float(t_s - self._advanced_s.take(person).min(initial=t_s))
 
     def has_stalled(self, t_s: float) -> bool:
         return bool(t_s - self._last_s > STALL_S)

@@ -102,7 +102,7 @@ class Roster:
         self.caught_xy[:, standing] = self.bystanders.atlas_xy(standing)
         self.bystanders.remove(people)
 
-    def stir_bystanders(self, newcomers: Array) -> Standing:
+    def stir_bystanders(self, newcomers: Array, stretch: int) -> Standing:
         """Due before a review. Bystanders make way for walkers, and for `newcomers` who find their place taken.
 
         Gives the others, who will not move.
@@ -118,7 +118,7 @@ class Roster:
             np.hstack([walkers.heading, np.zeros_like(entry_xy)]),
             np.append(walkers.halted > HALTED, np.zeros(len(newcomers), bool)),
         )
-        stirred = bystanders.stirred_by(passers, self._study.settings.bodies.neighbour_range_m)
+        stirred = bystanders.stirred_by(passers, stretch * self._study.settings.bodies.neighbour_range_m)
         if len(stirred.person):
             no_goal = np.zeros(len(stirred.person), int)
             course = Course.towards(stirred.xy, stirred.sheet, no_goal, stirred.aside, no_goal > 0)

@@ -42,6 +42,10 @@ class Settings(Constants):
     time_step_s: float = constant(
         LONGEST_STEP_S, "TIME_STEP", "Time step", "s", (0.005, 10), f"A step over {LONGEST_STEP_S} s is split."
     )
+    step_stretch: int = constant(
+        2, "STEP_STRETCH", "Longer steps in a thin crowd", "", (1, 3),
+        "On long walks, steps last this many times longer while nobody is in a crowd or held up. 1 switches that off.",
+    )  # fmt: skip
     exit_flow_per_m_s: float = constant(
         1.9, "EXIT_FLOW", "Greatest flow at an exit", "persons/m/s", (0.1, 100),
         "As measured at a door 1 m wide (Seyfried et al. 2009).",
@@ -78,6 +82,10 @@ class Settings(Constants):
     @property
     def heeds_queues(self) -> bool:
         return self.behaviour.heeds_queues and self.detour_share > 0
+
+    @property
+    def stretch(self) -> int:
+        return self.step_stretch if self.has_bodies and not self.is_literal else 1
 
     @property
     def limit_s(self) -> float:

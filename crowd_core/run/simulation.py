@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, norm
+from ..arrays import Array, norm, where_true
 from ..city.exits import Exits
 from ..errors import InputError
 from ..events.events import NO_EVENTS, Events
@@ -27,6 +27,7 @@ from .exposure import Exposure
 from .frames import FrameSampler, Recorder, choose_frame_interval_s
 from .metering import AtGates, Metering
 from .observers import Observer
+from .pacing import Pacing
 from .result import Ending, Result, build_result
 from .roster import Roster
 from .settings import EPSILON_S, Settings
@@ -106,6 +107,7 @@ class Simulation:
         """How people move, and what holds them on their way."""
         study, settings, pace, log = self.study, self.study.settings, self._pace, self._visits
         rng = random_stream(settings.seed, Stream.MOTION)
+        self._pacing = Pacing(study, pace, self._progress)
         self._motion = Motion(
             self._wayfinding.steering, settings.behaviour, pace, len(study.crowd), rng, Threads(settings.threads)
         )
@@ -135,7 +137,7 @@ class Simulation:
         return self._result or self._result_for(Ending.NOT_YET)
 
     def advance(self) -> bool:
-        """One review and its steps, which is half a second by default. False when the run has ended."""
+        """One review and its steps: half a second, or a whole one in a thin crowd. False when the run has ended."""
         if self._result:
             return False
         self._roster.drop_those_gone()
@@ -149,11 +151,11 @@ class Simulation:
         if not len(self.walkers) + len(self._roster.bystanders.moving) and self._next_start_s() > self.t_s + EPSILON_S:
             self._skip_idle_time()
             return True
-        self._show_standing(self._roster.stir_bystanders(self._departures.due(self.t_s)))
-        self._review()
-        for _ in range(self._pace.steps_per_review):
-            if not self._is_out_of_time():
-                self._take_step()
+        pace = self._pacing.for_review(self.walkers, self.t_s)
+        self._show_standing(self._roster.stir_bystanders(self._departures.due(self.t_s), pace.stretch))
+        self._review(pace)
+        for _ in range(pace.steps_per_review):
+            self._walk(pace)
         self._roster.rest_bystanders()
         return True
 
@@ -202,7 +204,7 @@ class Simulation:
         people = self._departures.release(self.t_s)
         if len(people):
             self._roster.set_off(people, self._wayfinding.start_courses(people), self.t_s)
-            self._progress.note_event(self.t_s)
+            self._progress.note_starts(people, self.t_s)
         if len(people := self._departures.appearing(self.t_s)):
             self._roster.appear(people)
 
@@ -219,12 +221,12 @@ class Simulation:
             self._wayfinding.free_unused_routes()
         self._reviews += 1
 
-    def _review(self) -> None:
+    def _review(self, pace: Pace) -> None:
         walkers = self.walkers
         self._wayfinding.heed_queues(self.t_s)
         self._motion.change_levels(self._roster.bodies, walkers)
         at_gates = self._metering.review(self.t_s) if self._metering else None
-        with self._motion.review(self._roster.bodies, walkers, at_gates.shut if at_gates else None):
+        with self._motion.review(self._roster.bodies, walkers, at_gates.shut if at_gates else None, pace):
             before_gates = at_gates.without_pass if at_gates else NO_ROWS
             self._arrivals.review(walkers, self.waypoints.destination[walkers.goal], before_gates, self.t_s)
             stands = self._wayfinding.who_stands()
@@ -240,14 +242,28 @@ class Simulation:
         self._visits.note_queues(self.walkers, rows, server, self.t_s)
         return rows
 
-    def _take_step(self) -> None:
-        bodies, step_s = self._roster.bodies, self._pace.step_s
+    def _walk(self, pace: Pace) -> None:
+        """A stretched step is taken in parts, so that frames, observers and exits keep their time."""
+        bodies = self._roster.bodies
+        if self._is_out_of_time():
+            return
         move = self._motion.moves(bodies)
-        np.divide(move, np.float32(step_s), out=bodies.velocity)
+        np.divide(move, np.float32(pace.step_s), out=bodies.velocity)
+        move /= pace.stretch
+        move_m = norm(move)
+        self._take_step(move, move_m)
+        for _ in range(1, pace.stretch):
+            if len(held := where_true(bodies.is_held)):
+                move[:, held] = bodies.velocity[:, held] = move_m[held] = 0
+            if not self._is_out_of_time():
+                self._take_step(move, move_m)
+
+    def _take_step(self, move: Array, move_m: Array) -> None:
+        bodies, step_s = self._roster.bodies, self._pace.step_s
         if self._frames:
             self._frames.sample(bodies, self.t_s, self.t_s + step_s)
         bodies.xy += move
-        bodies.walked_m += norm(move)
+        bodies.walked_m += move_m
         self._steps += 1
         for observer in self._observers:
             observer.watch(bodies, self.t_s)
