@@ -100,6 +100,28 @@ class Crowding:
             self.streets.note(walkers.person, self.cells.cells_under(walkers.xy, walkers.sheet) * ~walkers.is_out)
         if self._steps % self._stride != self._phase:
             return
+        self._seen.append(self._sample(walkers))
+        if len(self._seen) * self._sample_s > WINDOW_S - 1e-6:
+            self._close_window(self._sample_s)
+
+    def note_standing(self, standing: Standing, t_s: float) -> None:
+        """They count in the density, and lose no time. While nobody walks, one sample stands for all the time."""
+        if t_s - self._t_s > EPSILON_S and len(self._standing.person):
+            self._close_long_window(self._standing_sample(), t_s)
+        self._standing = standing
+        self._t_s = t_s
+
+    def note_pause(self, walkers: Walkers, t_s: float) -> None:
+        self._close_long_window(self._sample(walkers), t_s)
+
+    def _close_long_window(self, sample: tuple[Array, ...], t_s: float) -> None:
+        if self._seen:
+            self._close_window(self._sample_s)
+        self._seen.append(sample)
+        window_s, self._t_s = t_s - self._t_s, t_s
+        self._close_window(window_s)
+
+    def _sample(self, walkers: Walkers) -> tuple[Array, ...]:
         # Only the way made along the route counts: shuffling sideways in a queue gains nothing.
         gain = dot(walkers.velocity, walkers.heading)
         gain /= np.maximum(walkers.free_speed_mps, LEAST_FREE_MPS)
@@ -107,20 +129,8 @@ class Crowding:
         rows = where_true(~walkers.is_out)
         sample = tuple(gathered(it, rows) for it in (walkers.xy, walkers.sheet, gain, walkers.person))
         if len(self._standing.person):
-            sample = tuple(np.concatenate(both, axis=-1) for both in zip(sample, self._standing_sample()))
-        self._seen.append(sample)
-        if len(self._seen) * self._sample_s > WINDOW_S - 1e-6:
-            self._close_window(self._sample_s)
-
-    def note_standing(self, standing: Standing, t_s: float) -> None:
-        """They count in the density, and lose no time. While nobody walks, one sample stands for all the time."""
-        if (idle_s := t_s - self._t_s) > EPSILON_S and len(self._standing.person):
-            if self._seen:
-                self._close_window(self._sample_s)
-            self._seen.append(self._standing_sample())
-            self._close_window(idle_s)
-        self._standing = standing
-        self._t_s = t_s
+            return tuple(np.concatenate(both, axis=-1) for both in zip(sample, self._standing_sample()))
+        return sample
 
     def _standing_sample(self) -> tuple[Array, ...]:
         standing = self._standing

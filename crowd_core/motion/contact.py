@@ -83,4 +83,6 @@ class Contacts:
                 np.minimum.at(share, mover[pairs], free_m2[pairs] / approach_m2[pairs])
 
 
-NO_CONTACTS = Contacts(*np.empty((2, 0), int), np.empty(0, bool), np.empty((2, 0), np.float32), np.empty(0, np.float32))
+NO_CONTACTS = Contacts(
+    np.empty(0, int), np.empty(0, int), np.empty(0, bool), np.empty((2, 0), np.float32), np.empty(0, np.float32)
+)

@@ -54,9 +54,8 @@ class SegmentGrid:
 
         keys = [np.empty(0, int)]
         for some in slices(start.shape[1], SEGMENTS_AT_ONCE):
-            cell, segment = _cells_near(
-                *((xy[:, some] - self._corner) / cell_m for xy in (start, end)), reach_m / cell_m
-            )
+            first, last = ((xy[:, some] - self._corner) / cell_m for xy in (start, end))
+            cell, segment = _cells_near(first, last, reach_m / cell_m)
             tile, inner = self._tile_and_place(cell)
             keys.append((tile << 2 * TILE_BITS | inner) * start.shape[1] + some.start + segment)
         key, self._segment = np.divmod(np.sort(np.concatenate(keys)), max(start.shape[1], 1))

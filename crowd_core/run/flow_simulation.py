@@ -76,8 +76,6 @@ class FlowSimulation(Simulation):
             self._flow_stopping = FlowStopping(study, self._roster, self._wayfinding, self._visits, self._pace)
         self._stopping, self._metering = self._flow_stopping, None
 
-        spans_s = [site.closures.from_s, site.closures.to_s, site.one_ways.from_s, site.one_ways.to_s]
-        self._changes_s = np.unique(np.concatenate([*spans_s, site.exits.open_s, site.exits.close_s, [np.inf]]))
         self._t_s = self._step_start_s = self._stirred_s = 0.0
         self._thinking_due_s = self._progress_due_s = self._tidying_due_s = 0.0
         self._is_in_place = True
@@ -157,10 +155,9 @@ class FlowSimulation(Simulation):
     def _step_end_s(self) -> float:
         """While nobody moves, each step is as long as all those since somebody did. None passes over an event."""
         t_s, step_s, site = self._t_s, self._pace.step_s, self.study.site
-        every_s = site.exits.every_s[site.exits.every_s > 0] if len(self._courses.people) else np.empty(0)
         event_s = min(
-            self._changes_s[np.searchsorted(self._changes_s, t_s + EPSILON_S, "right")],
-            ((np.floor((t_s + EPSILON_S) / every_s) + 1) * every_s).min(initial=np.inf),
+            site.next_change_s(t_s),
+            site.next_train_s(t_s) if len(self._courses.people) else np.inf,
             max(self._stopping.next_s(), t_s + SHORTEST_STEP_SHARE * step_s) if self._stopping else np.inf,
             self.study.settings.limit_s,
         )

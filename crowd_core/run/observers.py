@@ -30,3 +30,11 @@ class CornerObserver(Protocol):
 
     def note_corners(self, person: Array, xy: Array, sheet: Array) -> None:
         """Their local places."""
+
+
+@runtime_checkable
+class PauseObserver(Protocol):
+    """An observer that also counts the time for which everyone stands still, and no steps are taken."""
+
+    def note_pause(self, walkers: Walkers, t_s: float) -> None:
+        """They have stood as they are from the last step until now."""

@@ -8,7 +8,6 @@ from ..arrays import dot, gathered, where_true
 from ..motion.pace import Pace
 from ..motion.walkers import Walkers
 from .progress import Progress
-from .settings import EPSILON_S
 from .study import Study
 
 LONG_WALK_M = 200.0  # on average; on a shorter one, the time lost at corners and doors would count
@@ -23,12 +22,11 @@ QUEUE_COUNT, QUEUE_CROWDING, QUEUE_PACE = (
 
 class Pacing:
     def __init__(self, study: Study, pace: Pace, progress: Progress) -> None:
-        site = study.site
+        self._site = site = study.site
         self._pace, self._progress = pace, progress
         serves_at_reviews = len(site.stops) or len(site.gates) or site.exits.every_s.any()
         may_stretch = progress.mean_route_m > LONG_WALK_M and not serves_at_reviews
         self._stretched = pace.stretched(study.settings.stretch if may_stretch else 1)
-        self._closing_s = np.append(np.sort(site.closures.from_s), np.inf)
 
     def for_review(self, walkers: Walkers, t_s: float) -> Pace:
         if self._stretched.stretch == 1:
@@ -36,7 +34,7 @@ class Pacing:
         needs_care = (
             _has_crowd(walkers)
             or self._progress.longest_held_up_s(walkers.person, t_s) > HELD_UP_S
-            or self._closing_s[self._closing_s.searchsorted(t_s + EPSILON_S)] < t_s + self._stretched.review_s
+            or self._site.next_change_s(t_s) < t_s + self._stretched.review_s
         )
         return self._pace if needs_care else self._stretched
 

@@ -46,6 +46,9 @@ class Progress:
     def longest_held_up_s(self, person: Array, t_s: float) -> float:
         return float(t_s - self._advanced_s.take(person).min(initial=t_s))
 
+    def note_pause(self, pause_s: float) -> None:
+        self._last_s += pause_s
+
     def has_stalled(self, t_s: float) -> bool:
         return bool(t_s - self._last_s > STALL_S)
 

@@ -26,11 +26,12 @@ from .disruptions import Disruptions
 from .exposure import Exposure
 from .frames import FrameSampler, Recorder, choose_frame_interval_s
 from .metering import AtGates, Metering
-from .observers import Observer
+from .observers import Observer, PauseObserver
 from .pacing import Pacing
 from .result import Ending, Result, build_result
 from .roster import Roster
 from .settings import EPSILON_S, Settings
+from .standstill import Standstill
 from .stopping import Stopping
 from .study import prepare_study
 from .visits import VisitLog
@@ -108,6 +109,7 @@ class Simulation:
         study, settings, pace, log = self.study, self.study.settings, self._pace, self._visits
         rng = random_stream(settings.seed, Stream.MOTION)
         self._pacing = Pacing(study, pace, self._progress)
+        self._standstill = Standstill(study.site)
         self._motion = Motion(
             self._wayfinding.steering, settings.behaviour, pace, len(study.crowd), rng, Threads(settings.threads)
         )
@@ -156,6 +158,7 @@ class Simulation:
         self._review(pace)
         for _ in range(pace.steps_per_review):
             self._walk(pace)
+        self._wait_out_standstill()
         self._roster.rest_bystanders()
         return True
 
@@ -165,15 +168,34 @@ class Simulation:
 
     def _skip_idle_time(self) -> None:
         """While nobody walks there is no work: go straight to the next change among those who wait."""
-        start_s, next_s = self.t_s, min(self._next_start_s(), self._departures.next_appearance_s())
         self._show_standing(self._roster.bystanders.standing())
-        if self._exposure and len(self._standing.person):
-            next_s = min(next_s, max(self._exposure.next_s(), start_s + self._pace.review_s))
-        next_step = np.ceil((next_s - EPSILON_S) / self._pace.step_s)
-        last_step = np.floor((self.study.settings.limit_s + EPSILON_S) / self._pace.step_s)
-        self._steps = int(min(next_step, last_step))
+        self._jump_to(self._next_stir_s(), self.walkers)
+
+    def _next_stir_s(self) -> float:
+        """When somebody next appears, sets off or is caught where they wait; or infinity."""
+        next_s = min(self._next_start_s(), self._departures.next_appearance_s())
+        if self._exposure and len(self._roster.bystanders.people):
+            return min(next_s, max(self._exposure.next_s(), self.t_s + self._pace.review_s))
+        return next_s
+
+    def _wait_out_standstill(self) -> None:
+        start_s, bodies = self.t_s, self._roster.bodies
+        end_s = self._standstill.ends_s(bodies, self._next_stir_s, start_s)
+        if end_s > start_s and not self._is_out_of_time():
+            bodies.velocity[:] = 0
+            self._jump_to(end_s, bodies)
+            self._visits.note_pause(start_s, self.t_s)
+            self._progress.note_pause(self.t_s - start_s)
+            for observer in self._observers:
+                if isinstance(observer, PauseObserver):
+                    observer.note_pause(bodies, self.t_s)
+
+    def _jump_to(self, t_s: float, bodies: Walkers) -> None:
+        start_s, step_s = self.t_s, self._pace.step_s
+        last_step = np.floor((self.study.settings.limit_s + EPSILON_S) / step_s)
+        self._steps = int(min(np.ceil((t_s - EPSILON_S) / step_s), last_step))
         if self._frames:
-            self._frames.sample(self.walkers, start_s, self.t_s)
+            self._frames.sample(bodies, start_s, self.t_s)
 
     def _show_standing(self, standing: Standing) -> None:
         if len(standing.person) or len(self._standing.person):

@@ -27,6 +27,7 @@ from ..routes.graph import Graph
 from ..routes.obstructions import round_closures
 from ..routes.stairs import Stairs
 from ..routes.topology import Topology
+from .settings import EPSILON_S
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,19 @@ class Site:
     def has_events(self) -> bool:
         """Closures, a hazard, one-way streets, or exits or gates that shut."""
         return bool(len(self.closures.shapes) or self.hazard or len(self.one_ways) or self.exits.can_shut.any())
+
+    def next_change_s(self, t_s: float) -> float:
+        """When a closure, a one-way street, a gate or an exit next opens or shuts; or infinity."""
+        return float(self._changes_s[self._changes_s.searchsorted(t_s + EPSILON_S, "right")])
+
+    def next_train_s(self, t_s: float) -> float:
+        every_s = self.exits.every_s[self.exits.every_s > 0]
+        return float(((np.floor((t_s + EPSILON_S) / every_s) + 1) * every_s).min(initial=np.inf))
+
+    @cached_property
+    def _changes_s(self) -> Array:
+        spans_s = [self.closures.from_s, self.closures.to_s, self.one_ways.from_s, self.one_ways.to_s]
+        return np.unique(np.concatenate([*spans_s, self.exits.open_s, self.exits.close_s, [np.inf]]))
 
     def by_target(self, of_exits: Array) -> Array:
         """A value of each exit at its targets, and 0 at those of the stops."""

@@ -64,6 +64,10 @@ class VisitLog:
         """For a model that knows when each came to their queue."""
         self._queue[people], self._joined_s[people], self._seen_s[people] = server, joined_s, t_s
 
+    def note_pause(self, start_s: float, end_s: float) -> None:
+        """Those who were queueing have gone on doing so."""
+        self._seen_s[start_s - self._seen_s < LEFT_QUEUE_S] += end_s - start_s
+
     def serve(self, people: Array, server: Array, t_s: Array | float) -> None:
         if not len(people):
             return

@@ -13,6 +13,7 @@ from shapely import Point, Polygon, affinity, box
 from crowd_core import Features
 from tests import scenes
 from tests.scenes import layer, line, room_with_door, scattered, spots, streets, union
+from tests.validation.stress import clears
 from tests.validation.trial import MODELS
 
 
@@ -174,6 +175,10 @@ def test_nobody_stays_wedged_in_a_crack_behind_the_tip_of_a_thin_wall():
     blocks.append(affinity.rotate(box(0, 21.046886637812687, 12.928592273148755, 21.059386637812687), 96))
     ground = union(box(0, 0, 30, 30).difference(union(*blocks)), box(-6, -3, 0, 30))
     assert scenes.simulate(layer(ground), 150, layer(line((-6, -2), (0, -2))), seed=0).all_out
+
+
+def test_nobody_stays_in_a_dead_end_because_another_who_has_lost_their_way_is_walking_into_it():
+    assert clears(982)
 
 
 def test_a_speck_of_standing_room_is_no_error(simulate):
