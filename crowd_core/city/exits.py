@@ -19,6 +19,7 @@ from .thresholds import (
     capacities,
     gate_across,
     in_atlas,
+    in_one_part,
     max_flows_per_s,
     mouth_m,
     on_scene,
@@ -80,6 +81,13 @@ class Exits:
     def can_shut(self) -> Array:
         return np.asarray((self.open_s > 0) | np.isfinite(self.close_s) | np.isfinite(self.capacity))
 
+    @property
+    def has_amounts(self) -> Array:
+        """A capacity, a flow, a batch or a share, which cannot be given to each of several parts."""
+        return np.asarray(
+            np.isfinite([self.capacity, self.max_flow_per_s, self.batch]).any(0) | (self.share != NO_SHARE)
+        )
+
     def stated_limits(self) -> dict[str, Array]:
         """The fields that give these exits their limits again, as far as any has one."""
         names = {"max_flow_per_s": "max_flow", "share": GIVEN_SHARE}
@@ -89,6 +97,11 @@ class Exits:
             for key, is_stated in stated.items()
             if is_stated.any()
         }
+
+    @property
+    def lines_to_redraw(self) -> Array:
+        """Lines from which these exits are placed again. Each is in one part, as an exit with limits must be."""
+        return Features.of([in_one_part(line) for line in self.lines]).shapes
 
     def flow_per_s(self, flow_per_m_s: float) -> Array:
         return np.minimum(flow_per_m_s * self.width_m, self.max_flow_per_s)

@@ -105,6 +105,21 @@ def on_scene(walkable: Walkable, line: Shape) -> Shape:
     return multiline(open_parts(walkable, line))
 
 
+def in_one_part(line: Shape) -> Shape:
+    """The line that `on_scene` turns into this one. What joins the parts is off the ground, and is cut away again."""
+    parts = [coordinates(part) for part in single_parts(line, LINE)[0]]
+    xy = coordinates(line)
+    path = xy[:, [norm(xy - xy[:, -1:]).argmax() if len(parts) > 1 else 0]]
+    both_ways = [way for part in parts for way in (part, part[:, ::-1])]
+    while both_ways:
+        nearest = int(np.argmin([norm(way[:, :1] - path[:, -1:]) for way in both_ways]))
+        path = np.hstack([path, both_ways[nearest]])
+        del both_ways[nearest - nearest % 2 : nearest - nearest % 2 + 2]
+    # With a third point, a slanting line is not taken for a door and moved onto the wall beside it.
+    joined = shapely.LineString(path[:, 1:].T)
+    return shapely.segmentize(joined, 0.75 * joined.length)
+
+
 def thresholds(walkable: Walkable, lines: Array) -> Array:
     """Each line, moved to where a centre can be. It keeps clear of walls, so nobody reaches it through one."""
     parts, line = single_parts(lines, LINE)

@@ -23,7 +23,7 @@ from ..run.evacuate import evacuate
 from ..run.result import CAUGHT, EVACUATED, Result
 from ..run.settings import Settings
 from ..run.study import Study, prepare_study
-from ..shapes import LINE, POINT, POLYGON, Shape, coordinates
+from ..shapes import LINE, POINT, POLYGON, Shape
 
 SHARE = 0.9
 NOISE_SHARE = 0.02  # two runs differ by about this much by chance
@@ -150,11 +150,9 @@ class Setup:
 
 def exit_layer(walkable: Walkable, exits: Exits) -> Features:
     """A layer from which a run places the same exits again."""
-    # An exit with limits must be in one part. What joins the parts is off the ground, and is cut away again.
-    lines = Features.of([shapely.LineString(coordinates(line).T) for line in exits.lines]).shapes
     limits = {"share" if key == GIVEN_SHARE else key: values for key, values in exits.stated_limits().items()}
     return Features.of(
-        _alike(walkable.to_world(np.where(shapely.is_missing(exits.refuges), lines, exits.refuges))),
+        _alike(walkable.to_world(np.where(shapely.is_missing(exits.refuges), exits.lines_to_redraw, exits.refuges))),
         "exits",
         name=exits.names,
         street=exits.streets,

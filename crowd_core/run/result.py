@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
+import shapely
 
 from ..arrays import Array
 from ..city.exits import Exits
@@ -134,8 +135,9 @@ class Result:
 
     def used_exits(self) -> Features:
         walkable, exits = self.walkable, self.exits
+        is_joined = shapely.is_missing(exits.refuges) | exits.has_amounts
         return Features.of(
-            walkable.to_world(exits.lines),
+            walkable.to_world(np.where(is_joined, exits.lines_to_redraw, exits.lines)),
             "exits",
             name=exits.names,
             street=exits.streets,

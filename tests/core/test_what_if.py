@@ -1,6 +1,7 @@
 """Closures, exits that shut, hazards, slopes and detours, each against arithmetic."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -342,3 +343,22 @@ def test_doubtful_events_are_warned_of(events, message):
     said = warnings_of(CORRIDOR, walker(57), layer(EAST), **events)
     assert message in said
     assert bool(said) == bool(message)
+
+
+@pytest.mark.parametrize("is_area", [False, True], ids=["line", "polygon"])
+def test_the_used_exits_can_be_given_again_where_kiosks_part_one_with_a_capacity(is_area):
+    street = layer(box(0, 0, 30, 12) - box(19, 2, 21, 4) - box(19, 8, 21, 9))
+    shelter = box(20, -1, 31, 13) if is_area else line((20, 12), (20, 0))
+    people = spots(16, 1, 16, 6, 16, 11)
+    first = simulate(street, people, layer(shelter, capacity=2)).result
+    again = simulate(street, people, replace(first.used_exits(), ids=np.array([1]))).result
+    assert again.exits.capacity.tolist() == [2]
+    assert again.exits.lines[0].hausdorff_distance(first.exits.lines[0]) < 0.01
+    assert again.status.tolist() == first.status.tolist()
+
+
+def test_a_slanting_edge_of_the_zone_stays_where_it_is_when_the_used_exits_are_given_again():
+    street, zone = layer(box(0, 0, 60, 3)), layer(shapely.Polygon([(-1, -1), (20, -1), (45, 4), (-1, 4)]))
+    first = simulate(street, spots(20, 2), zone=zone).result
+    again = simulate(street, spots(20, 2), first.used_exits()).result
+    assert again.exits.lines[0].hausdorff_distance(first.exits.lines[0]) < 0.01
