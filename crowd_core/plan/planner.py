@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..events.events import NO_EVENTS, Events
 from ..features import Features
 from ..feedback import SILENT, WARNINGS_ONLY, Feedback
+from ..people.crowd import Crowd
 from ..routes.topology import Topology
 from ..run.settings import Settings
 from ..run.study import prepare_study
@@ -89,7 +90,8 @@ def plan_evacuation(
     count = _number_to_build(planning, candidates)
     feedback = replace(feedback, warn=cache(feedback.warn))  # each once, though the first run checks the input again
     sites = Candidates(topology.walkable, candidates, exits, feedback) if candidates is not None and count else None
-    setup = Setup.of(topology, prepare_study(topology, people, exits, settings, events, feedback.unmeasured()), events)
+    study = prepare_study(topology, people, exits, settings, events, feedback.unmeasured())
+    setup = Setup.of(topology, study, events)
     weights = {"before": 3, "siting": 3 * bool(sites), "built": 3 * bool(sites), "bound": 0.3, "draft": 2, "ordered": 3}
     ends = np.cumsum([0, *weights.values()]) / sum(weights.values())
     span = dict(zip(weights, zip(ends, ends[1:])))
@@ -106,7 +108,7 @@ def plan_evacuation(
 
     note("Finding the bound and the sectors.")
     drafter = Drafter(setup, feedback)
-    bound = lower_bound(drafter.study, drafter.ways, drafter.narrows, feedback.stage(*span["bound"]))
+    bound = _bound(drafter, study.crowd, feedback.stage(*span["bound"]))
     draft, ordered = drafter.best_draft(planning.most_sectors, feedback.stage(*span["draft"])), None
     if draft:
         note(f"Running the crowd under the orders for {counted(len(draft.orders), 'sector')}.")
@@ -120,10 +122,15 @@ def plan_evacuation(
         sectors, routes = describe(drafter, draft, proposed.result)
         sector = np.append(sectors.column("sector"), np.array(None))[drafter.sector_of_people(draft.sector)]
     elif built and proposed is before:
-        unbuilt = Drafter(before.setup, feedback)
-        bound = lower_bound(unbuilt.study, unbuilt.ways, unbuilt.narrows, feedback.unmeasured())
+        bound = _bound(Drafter(before.setup, feedback), study.crowd, feedback.unmeasured())
     people = proposed.setup.people.set_aside("sector").with_fields(sector=sector)
     return Plan(before, built, ordered, proposed, bound, chosen, sectors, routes, people)
+
+
+def _bound(drafter: Drafter, given: Crowd, feedback: Feedback) -> Bound:
+    """A setup has every delay written out, but the bound must also hold where another seed draws them anew."""
+    crowd = replace(drafter.study.crowd, is_delay_drawn=given.is_delay_drawn)
+    return lower_bound(replace(drafter.study, crowd=crowd), drafter.ways, drafter.narrows, feedback)
 
 
 def _number_to_build(planning: Planning, candidates: Features | None) -> int:

@@ -273,3 +273,12 @@ def test_a_crowd_with_nothing_to_plan_gets_an_answer(people, exits, is_bound):
     assert verdict(plan)[0] == "No change is proposed."
     assert (plan.bound.time_s is not None) == is_bound
     assert not is_bound or plan.bound.time_s <= t90_s(plan.before)
+
+
+def test_the_bound_holds_where_another_seed_draws_the_delays_anew():
+    hall, late = Walkable(layer(HALL)), {"model": Flow(), "population": Population(delay=Delay("uniform", 0, 2_000))}
+    people = scattered(HALL, 12)
+    ground = build_topology(hall), people, place_exits(hall, TWO_DOORS)
+    soonest_s = min(evacuate(*ground, Settings(**late, seed=seed)).time_to_clear_s(0.9) for seed in (2, 3, 4))
+    plan = planned(HALL, people, TWO_DOORS, **late)
+    assert plan.bound.time_s <= soonest_s < 0.98 * t90_s(plan.before)
