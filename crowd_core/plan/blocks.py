@@ -52,8 +52,7 @@ def find_blocks(study: Study, ways: Ways, rng: np.random.Generator) -> Blocks:
     """Some people are drawn, and everyone joins the nearest of them on foot. So blocks are small in a crowd."""
     crowd, journeys, graph = study.crowd, study.journeys, ways.graph
     people = np.flatnonzero(first_states(study).state == State.WAITING)
-    to_exits = ways.to_exits(study.site.exits.capacity > 0, ways.start_cost_s)
-    vertex = ways.nearest_vertices(crowd.xy[:, people], np.isfinite(to_exits.cost_s))
+    vertex = ways.nearest_vertices(crowd.xy[:, people], np.isfinite(ways.to_nearest_exit.cost_s))
     people, vertex = people[vertex >= 0], vertex[vertex >= 0]
 
     cost_s = np.minimum(ways.start_cost_s, CLOSED_S)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -13,12 +14,13 @@ from ..people.journeys import LEAVE, Journeys
 from ..routes.graph import LONGEST_SEARCH_S, STANDARD_SPEED_MPS
 from ..run.states import first_states
 from ..run.study import Study
-from ..shapes import straight_lines
+from ..shapes import coordinates, points, straight_lines
 from .blocks import Blocks
 from .narrows import Narrows
 from .ways import Paths, Tree, Ways
 
 BEARING_WEIGHT = 0.02  # where two routes begin alike, each takes the people on its own side
+BEYOND_SHARE = 0.1  # of the step over a waypoint's line, so that it ends at the nearest vertex
 MOST_TREES = 40
 SLOWNESS_STEPS = 5
 FARTHEST_FROM_BLOCK_S = 120.0
@@ -27,8 +29,11 @@ LONG_CLOSURE_S = 120.0  # people wait for a way that opens again sooner
 
 @dataclass(frozen=True)
 class Waypoint:
-    narrow: int
-    vertex: int  # just beyond it
+    passage: int
+
+    @property
+    def narrow(self) -> int:
+        return self.passage // 2
 
 
 @dataclass(frozen=True)
@@ -49,11 +54,20 @@ class Walks:
     walk_s: Array  # for the block's people, with no queue
     not_before_s: Array  # the earliest that they can be out, as a way or an exit must open first
     rank_s: Array  # the lower, the better a block lies for the order
-    first: Array  # in `passages`
+    first: Array  # among the passages of all orders
     count: Array
     least_per_s: Array  # the flow of the narrowest place on the way
     before_hazard_s: Array  # by person: the time that they can lose, and not be caught
     before_closing_s: Array  # and not find their way or their exit shut
+
+
+class Passed(NamedTuple):
+    """Each is a passage on the way of a block."""
+
+    block: Array
+    passage: Array
+    stretch_s: Array  # the part of the walk that is nearest to it
+    detour_s: Array  # by so much the rest of the walk is longer than that to the nearest exit
 
 
 OWN = Order((), -1)  # to keep to one's own stops and exit
@@ -67,8 +81,8 @@ class Orders:
         self.narrows = narrows
         self.blocks = blocks
         self._site = site = study.site
-        self.passages = np.empty(0, np.int32)
-        self.stretch_s = np.empty(0, np.float32)  # of each of those: the part of the walk that is nearest to it
+        self._passages = np.empty(0, np.int32)  # of every block under every order, like the next
+        self._stretch_s, self._detour_s = np.empty((2, 0), np.float32)
         self.reached_s = site.hazard.arrival_s(ways.graph.xy) if site.hazard else None
         _, first, name = np.unique(site.exits.keys, return_index=True, return_inverse=True)
         self.namesake = first[name]  # by exit: the first of its name
@@ -98,7 +112,7 @@ class Orders:
         ways = self.ways
         if (tree := self._trees.pop(goal, None)) is None:
             if isinstance(goal, Waypoint):
-                tree = ways.towards(np.array([goal.vertex]), ways.start_cost_s)
+                tree = self._towards_line(goal)
             else:
                 tree = ways.to_exits(self.namesake == goal, ways.start_cost_s)
         self._trees = {**dict(list(self._trees.items())[-MOST_TREES:]), goal: tree}
@@ -107,11 +121,20 @@ class Orders:
     def paths(self, order: Order, vertex: Array) -> Paths:
         return self.ways.follow([self.tree(goal) for goal in order.goals], vertex)
 
-    def passages_of(self, order: Array | int, blocks: Array) -> tuple[Array, Array, Array]:
-        """All that these blocks pass under an order, or each under its own: the block's row, passage and stretch."""
+    def passages_of(self, order: Array | int, blocks: Array) -> Passed:
+        """All that these blocks pass under an order, or each under its own."""
         row, rank = ragged_range(self.walks.count[order, blocks])
         entry = self.walks.first[order, blocks][row] + rank
-        return row, self.passages[entry], self.stretch_s[entry]
+        return Passed(row, self._passages[entry], self._stretch_s[entry], self._detour_s[entry])
+
+    def _towards_line(self, waypoint: Waypoint) -> Tree:
+        """People make for the nearest point of a waypoint's line, and another way may lead to each of its ends."""
+        narrows, graph, cost_s = self.narrows, self.ways.graph, self.ways.start_cost_s.copy()
+        beyond = np.unique(graph.edges[1, narrows.crossing_edge[narrows.crossing_passage == waypoint.passage]])
+        edge = graph.edges_into(beyond)[1]
+        to_line_m = shapely.distance(points(graph.xy[:, graph.edges[0, edge]]), narrows.lines[waypoint.narrow])
+        cost_s[edge] = np.minimum(cost_s[edge], to_line_m / STANDARD_SPEED_MPS + BEYOND_SHARE * cost_s[edge])
+        return self.ways.towards(beyond, cost_s)
 
     def _ordered_walks(self, order: Order) -> Walks:
         blocks, graph = self.blocks, self.ways.graph
@@ -119,8 +142,9 @@ class Orders:
         further_s = cost_s[blocks.vertex_of_people] - cost_s[blocks.vertex[blocks.of_people]]
         further_s = further_s.clip(-FARTHEST_FROM_BLOCK_S, FARTHEST_FROM_BLOCK_S)
         walks = self._walks_along(self.paths(order, blocks.vertex), further_s)
-        goals = [it.vertex for it in order.via] or np.flatnonzero(self.namesake[self.ways.target_exit] == order.exit)
-        block_xy, goal_xy = (graph.walkable.local_xy(graph.xy[:, vertex]) for vertex in (blocks.vertex, goals))
+        goals = [it.narrow for it in order.via] or self.narrows.first_exit + np.flatnonzero(self.namesake == order.exit)
+        middles = coordinates(shapely.centroid(self.narrows.lines[goals]))
+        block_xy, goal_xy = map(graph.walkable.local_xy, (graph.xy[:, blocks.vertex], middles))
         return replace(walks, rank_s=walks.rank_s + BEARING_WEIGHT * norm(block_xy - goal_xy.mean(axis=1)[:, None]))
 
     def _own_walks(self, journeys: Journeys) -> Walks:
@@ -162,18 +186,20 @@ class Orders:
         out_s = (opens_s + (walk_s[paths.walker] - so_far_s) * blocks.slowness[paths.walker])[waits]
         way_out_s = -least_by(paths.walker[waits], -out_s, len(blocks), 0)
 
+        there = graph.edges[1, paths.edge]
         row, passage = narrows.crossed_on(paths.edge)
         block = np.append(paths.walker[row], np.flatnonzero(has_way))
         in_turn = np.argsort(block, kind="stable")
         block, passage = block[in_turn], np.append(passage, 2 * (narrows.first_exit + exit[has_way]))[in_turn]
         at_s = np.append(so_far_s[row], walk_s[has_way])[in_turn]
+        nearest_s = np.append(self.ways.to_nearest_exit.cost_s[there[row]], np.zeros(has_way.sum()))[in_turn]
+        self._detour_s = np.append(self._detour_s, (walk_s[block] - at_s - nearest_s).clip(0).astype(np.float32))
         leg_s = np.diff(at_s, prepend=0)
         leg_s[run_starts(block)] = 0  # the start is on ground of no known width
-        self.stretch_s = np.append(self.stretch_s, (leg_s + np.roll(leg_s, -1)).astype(np.float32) / 2)
-        count, known = np.bincount(block, minlength=len(blocks)), len(self.passages)
-        self.passages = np.append(self.passages, passage.astype(np.int32))
+        self._stretch_s = np.append(self._stretch_s, (leg_s + np.roll(leg_s, -1)).astype(np.float32) / 2)
+        count, known = np.bincount(block, minlength=len(blocks)), len(self._passages)
+        self._passages = np.append(self._passages, passage.astype(np.int32))
 
-        there = graph.edges[1, paths.edge]
         reached_s = np.full(len(there), np.inf) if self.reached_s is None else self.reached_s[there]
         return Walks(
             exit=exit,

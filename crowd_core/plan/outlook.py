@@ -1,6 +1,7 @@
 """What a choice of orders will cost, by a hand calculation that is quick enough to be made thousands of times.
 
-Each narrow serves people in the order in which they would be out if alone. A block loses the longest wait on its way.
+Each narrow serves people in the order in which they would come to it if alone. A block loses the longest wait on its
+way. The times at a narrow include the walk from there to the nearest exit, so that one scale of time fits all narrows.
 """
 
 from __future__ import annotations
@@ -33,7 +34,7 @@ class Outlook:
     lost: Array  # the people who are caught, or have no way
     at_risk: Array  # those, and the people who are sent on from a way that shuts
     load: Array  # people by passage
-    clear_s: Array  # by narrow: when the last who has queued there is out
+    clear_s: Array  # by narrow: when the last who has queued there could be out
     slowing: Array  # by passage: the share by which the walk there takes longer
 
     @property
@@ -62,10 +63,10 @@ class Reckoner:
     def __call__(self, choice: Array, release_s: Array | float = 0.0) -> Outlook:
         """Both are by block."""
         orders, blocks, walks, own = self._orders, self._blocks, self._orders.walks, (choice, self._rows)
-        block, passage, stretch_s = orders.passages_of(*own)
+        block, passage, stretch_s, detour_s = orders.passages_of(*own)
         load = np.bincount(passage, blocks.size[block], 2 * len(orders.narrows))
         free_s = np.maximum(np.maximum(blocks.ready_s, release_s) + walks.walk_s[own], walks.not_before_s[own])
-        wait_s, clear_s = self._waits_s(block, passage, load, free_s)
+        wait_s, clear_s = self._waits_s(block, passage, load, free_s[block] - detour_s)
         slowing = _slowing(self._fullness(block, passage, load, free_s, walks.walk_s[own]))
         slowed_s = np.bincount(block, stretch_s * slowing, len(blocks))
         time_s = free_s + wait_s + slowed_s - blocks.ready_s + self._corrections_s()[choice]
@@ -90,9 +91,9 @@ class Reckoner:
     def marginal_s(self, now: Outlook, order: int) -> Array:
         """By block: what one more of its people would cost everyone under an order, with all else as it is now."""
         orders, blocks, walks = self._orders, self._blocks, self._orders.walks
-        block, passage, stretch_s = orders.passages_of(order, self._rows)
+        block, passage, stretch_s, detour_s = orders.passages_of(order, self._rows)
         free_s = np.maximum(blocks.ready_s + walks.walk_s[order], walks.not_before_s[order])
-        out_s = np.maximum(free_s, -least_by(block, -now.clear_s[passage // 2], len(blocks), 0))
+        out_s = np.maximum(free_s, -least_by(block, -now.clear_s[passage // 2] - detour_s, len(blocks), 0))
         out_s += 2 * np.bincount(block, stretch_s * now.slowing[passage], len(blocks))  # one is slowed, and slows
         delay_s = out_s - blocks.ready_s - walks.walk_s[order]
         is_full = (self._overflow(now.load) >= 0)[walks.exit[order]]
@@ -141,15 +142,15 @@ class Reckoner:
         lasts_s = -least_by(block, -work_s, len(free_s), 0)
         return np.asarray(work_s / (np.maximum(lasts_s[block], spread_s[passage]) + SPREADING_SHARE * walk_s[block]))
 
-    def _waits_s(self, block: Array, passage: Array, load: Array, free_s: Array) -> tuple[Array, Array]:
-        """By block; and the time at which each narrow is clear."""
+    def _waits_s(self, block: Array, passage: Array, load: Array, due_s: Array) -> tuple[Array, Array]:
+        """By block; and the time at which each narrow is clear. `due_s` is when each block comes to each passage."""
         flow_per_s, times_s = self._orders.narrows.flow_per_s, self._times_s
         work_s = load / flow_per_s
         is_busy = work_s[::2] + work_s[1::2] > LEAST_LOAD_S
         rows = np.flatnonzero(is_busy[passage >> 1])
         block, passage, steps = block[rows], passage[rows], len(times_s) - 1
-        step = np.searchsorted(times_s[1:-1], free_s)
-        cell = (np.cumsum(is_busy) - 1)[passage >> 1] * steps + step[block]
+        step = np.searchsorted(times_s[1:-1], due_s[rows])
+        cell = (np.cumsum(is_busy) - 1)[passage >> 1] * steps + step
         arriving_s = np.bincount(cell, self._blocks.size[block] / flow_per_s[passage], is_busy.sum() * steps)
         surplus_s = np.cumsum(arriving_s.reshape(-1, steps) - np.diff(times_s), axis=1)
         backlog_s = surplus_s - np.minimum(np.minimum.accumulate(surplus_s, axis=1), 0)
@@ -157,7 +158,7 @@ class Reckoner:
         mean_s[:, 1:] += backlog_s[:, :-1] / 2
         clear_s = np.zeros(len(is_busy))
         clear_s[is_busy] = ((times_s[1:] + backlog_s) * (backlog_s > 0)).max(axis=1)
-        return -least_by(block, -mean_s.ravel()[cell], len(free_s), 0), clear_s
+        return -least_by(block, -mean_s.ravel()[cell], len(self._rows), 0), clear_s
 
 
 def _slowing(fullness: Array) -> Array:

@@ -64,7 +64,7 @@ class Releases:
             return False
         start_s = self._crowd.ready_s[self._blocks.people[is_theirs]].min()
         now, hold_s = self._with(rows, 0), 0.0
-        narrows = self._orders.passages_of(self._layout.choice[rows[0]], rows)[1] // 2
+        narrows = self._orders.passages_of(self._layout.choice[rows[0]], rows).passage // 2
         queue = narrows[now.clear_s[narrows].argmax()]
         for step_s in (now.clear_s[queue] - start_s).clip(0) / 2.0 ** np.arange(1, 7):
             then = self._with(rows, start_s + hold_s + step_s)

@@ -31,7 +31,7 @@ class RouteFinder:
         orders, ways, blocks = self._orders, self._ways, self._orders.blocks
         share = self._rng.choice(MOVED_SHARES)
         moved = share * blocks.size[members].sum()
-        block, passage, _ = orders.passages_of(order, members)
+        block, passage, *_ = orders.passages_of(order, members)
         own = np.bincount(passage, blocks.size[members[block]], len(now.load))
         others = now.load - share * own
         has_room = orders.room - others[2 * orders.narrows.first_exit :: 2] > np.minimum(moved, orders.room) / 4
@@ -95,10 +95,10 @@ class RouteFinder:
             has_room = (narrows.width_m[passage // 2] >= WAYPOINT_RANGE_M[0]) & graph.walkable.in_room(middles)
             if not has_room.any():
                 break
-            crosses, narrow = crosses[has_room] + fork + 1, passage[has_room] // 2
+            crosses, passage = crosses[has_room] + fork + 1, passage[has_room]
             so_far_s = np.cumsum(graph.walk_s[edges])
             is_beyond = so_far_s[crosses] > so_far_s[fork] + BEYOND_FORK_S
-            best = np.argmax(2 * (narrows.width_m[narrow] <= WAYPOINT_RANGE_M[1]) + is_beyond)
-            via.insert(0, Waypoint(int(narrow[best]), int(graph.edges[1, edges[crosses[best]]])))
+            best = np.argmax(2 * (narrows.width_m[passage // 2] <= WAYPOINT_RANGE_M[1]) + is_beyond)
+            via.insert(0, Waypoint(int(passage[best])))
             edges = edges[: crosses[best] + 1]
         return tuple(via)

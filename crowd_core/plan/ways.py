@@ -66,6 +66,10 @@ class Ways:
         return np.where(np.isinf(lasting.extra_s), np.inf, self.graph.walk_s)
 
     @cached_property
+    def to_nearest_exit(self) -> Tree:
+        return self.to_exits(self.site.exits.capacity > 0, self.start_cost_s)
+
+    @cached_property
     def reverse(self) -> Array:
         """By edge: the one that runs the other way."""
         return np.lexsort(self.graph.edges[::-1])
