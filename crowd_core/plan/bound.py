@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import shapely
 
 from ..features import Features
 from ..feedback import Feedback
@@ -95,7 +94,7 @@ def _cut_layer(
         "cut",
         name=narrows.names[narrow],
         kind=np.where(cut.is_full, FULL, narrows.kind[narrow]).astype(object),
-        street=walkable.field_at(shapely.line_interpolate_point(lines, 0.5, normalized=True), "street"),
+        street=narrows.streets(narrow),
         level=walkable.level_of(lines),
         width_m=width_m.round(2),
         share=(passed / max(passed.sum(), 1)).round(3),

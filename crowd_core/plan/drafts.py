@@ -95,7 +95,10 @@ class Drafter:
         names = dict(zip(signs, (name for name in numbered if name.lower() not in taken)))
         lines = self.narrows.lines[signs]
         waypoints = Features.of(
-            site.walkable.to_world(lines), name=np.array([*names.values()], object), level=site.walkable.level_of(lines)
+            site.walkable.to_world(lines),
+            name=np.array([*names.values()], object),
+            street=self.narrows.streets(np.array(signs, int)),
+            level=site.walkable.level_of(lines),
         )
 
         of_person = self.sector_of_people(sector)

@@ -75,6 +75,10 @@ class Narrows:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def streets(self, narrow: Array) -> Array:
+        middles = shapely.line_interpolate_point(self.lines[narrow], 0.5, normalized=True)
+        return self._ways.site.walkable.field_at(middles, "street")
+
     def crossed_on(self, edges: Array) -> tuple[Array, Array]:
         """Each passage on these edges, in order: the row of its edge, and the passage."""
         first = self.first_crossing[edges]

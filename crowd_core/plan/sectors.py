@@ -9,6 +9,7 @@ import shapely
 
 from ..arrays import Array, rows_by_key, run_starts
 from ..city.walkable import Walkable
+from ..events.stops import SEPARATOR
 from ..features import Features
 from ..measures.headline import clock
 from ..run.result import CAUGHT, Result
@@ -67,7 +68,9 @@ def describe(drafter: Drafter, draft: Draft, result: Result) -> tuple[Features, 
 def _in_words(routes: Features, row: int, place: str) -> str:
     name, people, exit, via, release_s, streets, length_m = (values[row] for values in routes.fields.values())
     when = f"wait until {clock(release_s)}, then go" if release_s else "go as soon as ready"
-    way = "".join([f" by {streets}" if streets else "", f", past {via.replace(' > ', ' and ')}," if via else ""])
+    way = "".join(
+        [f" by {streets}" if streets else "", f", past {via.replace(f' {SEPARATOR} ', ', then ')}," if via else ""]
+    )
     who = ", ".join(filter(None, [place, counted(people, "person", "people")]))
     return f"Sector {name} ({who}): {when}{way} to the exit '{exit}' ({length_m:,.0f} m)."
 

@@ -35,6 +35,8 @@ def test_the_real_program_plans_and_a_run_of_its_layers_gives_the_same_time(host
     assert len(sectors) == len(rows(files["ROUTES"])) == 2
     assert sum(people for _, people, _ in sectors) == len(rows(files["OUTPUT"])) == 100
     assert all(orders in page.text for _, _, orders in sectors)
+    (sign, *_), led = rows(files["USED_STOPS"], "name")[0], dict(rows(files["SECTORS"], "sector", "via"))
+    assert page.row(sign)[-1] == ", ".join(sector for sector, via in led.items() if via and sign in via)
     assert len(opened(files["SECTORS"]).renderer().rootRule().children()) == 2
 
 

@@ -26,6 +26,7 @@ CROWDS = {
     "sao_paulo_centre": ["Praça da República", "Largo da Memória", "Largo São Francisco"],
 }
 LAYERS = ("OUTPUT", "USED_STOPS", "USED_EXITS", "CHOSEN", "SECTORS", "ROUTES", "CUT")
+NAIVE_S = 1_400
 DISTRICT_COUNT, TOWERS, TOWER_M, SCENES = 20_000, 100, 3.0, 20
 
 
@@ -69,12 +70,16 @@ class Study:
         self.plan(name, **self.on_squares(name))
 
     def replay(self):
-        """The old town's plan as a run of its layers; and the crowd that heeds no queue."""
+        """The old town's plan as a run of its layers."""
         given = self.on_squares(name := "heidelberg_oldtown")
         files = self.files(name, *LAYERS)
         layers = {"PEOPLE": files["OUTPUT"], "STOPS": files["USED_STOPS"], "EXITS": files["USED_EXITS"]}
         print("Replayed, T90:", self.call("runevacuation", SCENE=given["SCENE"], **layers)["T90"], flush=True)
-        print("DETOUR_SHARE=0, T90:", self.call("runevacuation", **given, DETOUR_SHARE=0)["T90"], flush=True)
+
+    def naive(self):
+        """The old town's crowd if it heeds no queue, for over twice the time that a plan needs."""
+        found = self.call("runevacuation", **self.on_squares("heidelberg_oldtown"), DETOUR_SHARE=0, TIME_LIMIT=NAIVE_S)
+        print(f"With DETOUR_SHARE=0, {found['EVACUATED']} are out after {NAIVE_S} s.", flush=True)
 
     def cost(self):
         """CPU seconds between the planner's notes, for a crowd that is spread over the old town."""
@@ -86,10 +91,13 @@ class Study:
         run_s, planning_s, replay_s = np.diff([*marks, time.process_time()])
         print(f"Run {run_s:.0f} s, planning {planning_s:.0f} s, replay {replay_s:.0f} s.", *core.verdict(plan))
 
-    def seaside(self):
-        """One tower from among places along the roads that flood, against trying each in the flow model."""
+    def coast(self):
+        """Seaside's SCENE and HAZARD; and as CANDIDATES, places along the roads that flood."""
         files, data = self.files("seaside", "ROADS", "SCENE"), shared_file("seaside")
         hazard, towers = files["SCENE"].with_name("tsunami.tif"), files["SCENE"].with_name("towers.csv")
+        given = {"SCENE": files["SCENE"], "HAZARD": hazard, "CANDIDATES": towers}
+        if towers.exists():
+            return given
         self.call("hazardfromdepths", INPUT=data / "depths.zip", OUTPUT=hazard)
         self.call("reconstructroads", INPUT=data / "road_network.shp", OUTPUT=files["ROADS"])
         self.call("buildscene", ROADS=files["ROADS"], OUTPUT=files["SCENE"])
@@ -97,18 +105,22 @@ class Study:
         xy = shapely.get_coordinates(shapely.segmentize(seaside.read(data / "road_network.shp").shapes, 20))
         xy = np.random.default_rng(1).choice(np.unique(xy[np.isfinite(flood.at(xy.T))], axis=0), TOWERS, replace=False)
         towers.write_text("name,x,y,width\n" + "".join(f"T{n},{x},{y},{TOWER_M}\n" for n, (x, y) in enumerate(xy)))
+        return given
+
+    def seaside(self):
+        data = shared_file("seaside")
         layers = {"PEOPLE": data / "population_distribution.shp", "EXITS": data / "shelter_locations.shp"}
         settings = {"SPEED_MEAN": 1.22, "SPEED_SD": 0.2, "DELAY_PRESET": 7}
-        self.plan("seaside", SCENE=files["SCENE"], HAZARD=hazard, CANDIDATES=towers, **layers, **settings)
+        self.plan("seaside", **self.coast(), **layers, **settings)
 
     def towers(self):
         """The caught in the flow model with each of the Seaside study's towers, and no orders."""
-        scene, data = self.files("seaside", "SCENE")["SCENE"], shared_file("seaside")
-        topology = core.build_topology(walkable := core.Walkable(seaside.read(scene)))
+        given, data = self.coast(), shared_file("seaside")
+        topology = core.build_topology(walkable := core.Walkable(seaside.read(given["SCENE"])))
         people, shelters = (seaside.read(data / f"{it}.shp") for it in ("population_distribution", "shelter_locations"))
         settings = core.Settings(core.Flow(), population=seaside.AUTHORS)
-        events = core.Events(hazard=seaside.read_hazard(scene.with_name("tsunami.tif")))
-        xy = np.loadtxt(scene.with_name("towers.csv"), delimiter=",", skiprows=1, usecols=(1, 2))
+        events = core.Events(hazard=seaside.read_hazard(given["HAZARD"]))
+        xy = np.loadtxt(given["CANDIDATES"], delimiter=",", skiprows=1, usecols=(1, 2))
         for number, tower in enumerate([None, *shapely.points(xy)], -1):
             added = core.Features.of([tower] if tower else [], width=TOWER_M)
             exits = core.place_exits(walkable, core.Features.joined([shelters, added], "exits"))
@@ -125,7 +137,7 @@ class Study:
 def main(parts):
     (folder := ROOT / "build" / "plans").mkdir(parents=True, exist_ok=True)
     study = Study(folder)
-    for part in parts or [*CROWDS, "replay", "cost", "seaside", "towers", "bounds"]:
+    for part in parts or [*CROWDS, "replay", "naive", "cost", "seaside", "towers", "bounds"]:
         with np.errstate(all="ignore"):
             study.squares(part) if part in CROWDS else getattr(study, part)()
 

@@ -9,7 +9,7 @@ import shapely
 
 from ...crowd_core import Plan
 from ...crowd_core.arrays import Array, left_of, norm, unit
-from ...crowd_core.shapes import coordinates
+from ...crowd_core.shapes import coordinates, polygon_union, single_parts
 from ..layers.colours import EXIT, JAM
 from ..layers.plan_looks import NO_ORDERS, sector_colours
 from .control_map import names_beside
@@ -17,25 +17,49 @@ from .jam_map import GROUND, WIDTH, Sheet, credit_line, scale_bar
 from .page import Element, drawing, figure, legend_key, tag
 
 LETTER_RADIUS, HEAD_PX, HEAD_SPACING_PX, APART_PX = 8, 5.0, 70, 1.6
+SURROUNDINGS_M, LEAST_ENLARGEMENT = 10.0, 2.5  # of a close-up
 STROKE = {"fill": "none", "stroke_linecap": "round", "stroke_linejoin": "round"}
 
 
-def plan_map(plan: Plan, numbered: int, credit: str) -> Element:
-    """The first `numbered` places of the cut get their numbers."""
-    walkable, crowd, exits = plan.before.result.walkable, plan.before.result.crowd, plan.exits
+def plan_maps(plan: Plan, numbered: int, credit: str) -> Iterator[Element]:
+    """The whole, and then each small place that is split. The first `numbered` places of the cut get their numbers."""
+    crowd, exits = plan.before.result.crowd, plan.exits
+    is_used, cut = exits.column("people") > 0, plan.bound.cut.shapes[:numbered]
+    shown = [crowd.people.shapes[crowd.is_placed], exits.shapes[is_used | ~is_used.any()], plan.routes.shapes, cut]
+    whole = Sheet(coordinates(np.concatenate(shown)))
+    keys = [legend_key("Exit", EXIT, 4)]
+    keys += [legend_key("Narrow place", JAM, 3)] if len(cut) else []
+    keys += [legend_key("People without orders", NO_ORDERS, 3, "1 4")] if len(_without_orders(plan)) else []
+    caption = "A sector and its route have one colour. " if len(plan.sectors) else ""
+    caption += "A numbered square is a sign, where a steward should stand. " if len(plan.signs) else ""
+    picture = _picture(plan, whole, cut, "Map of the sectors and their routes", credit)
+    yield figure(picture, keys, f"{caption}All levels are shown together. North is up.")
+
+    for place in single_parts(polygon_union(shapely.buffer(plan.sectors.shapes, SURROUNDINGS_M)))[0]:
+        names, close = (
+            plan.sectors.column("sector")[shapely.intersects(place, plan.sectors.shapes)],
+            Sheet(coordinates(place)),
+        )
+        if len(names) > 1 and close.scale > LEAST_ENLARGEMENT * whole.scale:
+            label = f"Sectors {', '.join(names[:-1])} and {names[-1]}, close up"
+            yield figure(_picture(plan, close, cut[:0], label, credit), [], f"{label}.")
+
+
+def _without_orders(plan: Plan) -> Array:
+    crowd = plan.before.result.crowd
+    return np.asarray(crowd.people.shapes[crowd.is_placed & ~plan.people.is_filled("sector")])
+
+
+def _picture(plan: Plan, sheet: Sheet, cut: Array, label: str, credit: str) -> Element:
+    exits, colours = plan.exits, list(sector_colours(plan.sectors).values())
     used = exits.take(np.flatnonzero(exits.column("people") > 0))
-    starts, cut = crowd.people.shapes[crowd.is_placed], plan.bound.cut.shapes[:numbered]
-    shown = [starts, used.shapes if len(used) else exits.shapes, plan.routes.shapes, cut]
-    sheet = Sheet(coordinates(np.concatenate(shown)))
-    colours = list(sector_colours(plan.sectors).values())
-    unordered = crowd.people.shapes[crowd.is_placed & ~plan.people.is_filled("sector")]
-    dots = "".join(f"M{x:.0f} {y:.0f}h.1" for x, y in np.unique(sheet.place(coordinates(unordered)).round(), axis=1).T)
-    picture = drawing(
+    dots = np.unique(sheet.place(coordinates(_without_orders(plan))).round(), axis=1)
+    return drawing(
         WIDTH,
         sheet.height,
-        "Map of the sectors and their routes",
-        tag("path", d=sheet.path(walkable.world_scene.shapes), fill=GROUND),
-        tag("path", d=dots, stroke=NO_ORDERS, stroke_width=2, **STROKE),
+        label,
+        tag("path", d=sheet.path(plan.before.result.walkable.world_scene.shapes), fill=GROUND),
+        tag("path", d="".join(f"M{x:.0f} {y:.0f}h.1" for x, y in dots.T), stroke=NO_ORDERS, stroke_width=2, **STROKE),
         *(
             tag("path", d=sheet.path(np.full(1, shape)), fill=colour, fill_opacity="0.35", stroke=colour)
             for shape, colour in zip(plan.sectors.shapes, colours)
@@ -50,12 +74,6 @@ def plan_map(plan: Plan, numbered: int, credit: str) -> Element:
         *scale_bar(sheet),
         credit_line(sheet, credit),
     )
-    keys = [legend_key("Exit", EXIT, 4)]
-    keys += [legend_key("Narrow place", JAM, 3)] if len(cut) else []
-    keys += [legend_key("People without orders", NO_ORDERS, 3, "1 4")] if dots else []
-    caption = "A sector and its route have one colour. " if colours else ""
-    caption += "A numbered square is a sign, where a steward should stand. " if len(plan.signs) else ""
-    return figure(picture, keys, f"{caption}All levels are shown together. North is up.")
 
 
 def _routes(sheet: Sheet, lines: Array, colours: list[str]) -> Iterator[Element]:

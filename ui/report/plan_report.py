@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from ...crowd_core import Features, Plan, verdict
+from ...crowd_core.events.stops import SEPARATOR
 from ...crowd_core.measures.headline import assumptions, clock
 from ...crowd_core.plan.bound import FULL
 from ...crowd_core.plan.setups import SHARE, Replay
 from ..layers.plan_looks import sector_colours
 from .charts import Curve, time_chart
 from .page import NOTHING, Element, amount, aside, duration, legend_key, sentence, table, tag, unbroken, write_page
-from .plan_map import plan_map
+from .plan_map import plan_maps
 from .provenance import Provenance
 from .run_report import CURVE_POINTS, MODEL_LIMITS
 
@@ -31,8 +32,10 @@ def write_plan_report(path: Path, plan: Plan, source: Provenance) -> None:
     numbered = min(MOST_NARROWS, len(plan.bound.cut)) if plan.bound.is_set_by_queues else 0
     parts = chain(
         map(sentence, verdict(plan)),
-        [tag("h2", "The plan" if len(plan.sectors) else "The place"), plan_map(plan, numbered, source.credit)],
+        [tag("h2", "The plan" if len(plan.sectors) else "The place")],
+        plan_maps(plan, numbered, source.credit),
         _orders(plan),
+        _signs(plan),
         _chosen(plan.chosen),
         _proof(plan),
         _limits(plan, numbered),
@@ -51,6 +54,17 @@ def _orders(plan: Plan) -> Iterator[Element]:
     if others := int((~plan.people.is_filled("sector")).sum()):
         yield sentence(f"The other {others:,} get no orders: they have their own, are safe, stay, or have no way.")
     yield aside(OBEDIENCE)
+
+
+def _signs(plan: Plan) -> Iterator[Element]:
+    if len(signs := plan.signs):
+        yield tag("h2", "Signs")
+        routes = [(name, via.split(f" {SEPARATOR} ")) for name, via in zip(*map(plan.sectors.texts, ("sector", "via")))]
+        rows = [
+            (name, _place("", "", street, level), ", ".join(sector for sector, via in routes if name in via))
+            for name, street, level in zip(signs.column("name"), signs.texts("street"), signs.column("level"))
+        ]
+        yield table(["Sign", "Where it stands", "Sectors that are to pass it"], rows, [])
 
 
 def _chosen(chosen: Features) -> Iterator[Element]:
