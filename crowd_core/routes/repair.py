@@ -45,11 +45,12 @@ def repair_field(
     if not len(rows):
         return rows, rows
 
-    old_edge, old_onward = field.edge[rows], field.onward[rows]
+    old_edge, old_onward, had_way = field.edge[rows], field.onward[rows], np.isfinite(field.cost_s[rows])
     _search_again(field, rows, targets, arrival_s, extra_s)
     field.opens_s[rows] = conditions.opens_s[field.edge[rows]]
     _name_destinations(field, rows, destinations)
     has_turned = (field.edge[rows] != old_edge) | (field.onward[rows] != old_onward)
+    has_turned |= had_way != np.isfinite(field.cost_s[rows])  # a lost target may keep its edge
     turned = rows[has_turned]
     joined = np.union1d(old_onward[has_turned], field.onward[turned])
     row, edge = graph.edges_into(joined)

@@ -66,7 +66,8 @@ class Wayfinding:
     def heed_events(self, change: Change | None, due: Array, t_s: float) -> None:
         """New routes for those whose own no longer holds: the people who are `due` to set off, and the walkers."""
         walkers = self._roster.walkers
-        waited = np.flatnonzero((self.waypoints.open_from_s[walkers.goal] > 0) & ~self._roster.is_stranded)
+        open_from_s = self.waypoints.open_from_s[walkers.goal]
+        waited = np.flatnonzero((open_from_s > 0) & np.isfinite(open_from_s) & ~self._roster.is_stranded)
         if change:
             self._learn(change)
         range_m = self._study.settings.news_range_m

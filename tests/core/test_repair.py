@@ -14,7 +14,7 @@ from crowd_core.routes.repair import repair_field
 from crowd_core.routes.router import Router
 from crowd_core.routes.stairs import Stairs
 from crowd_core.run.site import prepare_site
-from tests.scenes import layer, line, union
+from tests.scenes import layer, line, simulate, spots, union
 from tests.what_if_scenes import raster
 
 EXITS = (0, 1, 2)
@@ -139,3 +139,9 @@ def test_waypoints_that_are_kept_through_changes_equal_new_ones(town, seed):
             )
         compared += is_alike.mean()
     assert compared > len(TIMES_S) / 2
+
+
+@pytest.mark.parametrize("ends", [((1, 1), (1, 5)), ((1, 5), (1, 1))])
+def test_someone_who_is_making_for_any_target_of_an_exit_learns_that_it_is_full(ends):
+    run = simulate(layer(box(0, 0, 30, 14)), spots((5, 5), (9, 5)), layer(line(*ends), capacity=1), time_limit_s=20)
+    assert run.result.status.tolist() == ["evacuated", "unreachable"]
