@@ -40,8 +40,7 @@ class FlowPassages:
         self.network = network
         self._closures = closures
         self._gates = gates
-        timed = np.flatnonzero(~closures.is_lasting)
-        gaps = Gaps(np.empty((2, 0)), np.empty((2, 0))).and_beside(network.walkable, closures.shapes[timed], feedback)
+        gaps = _beside_timed_closures(closures, feedback)
         self._first_gap = len(network.lines.lines)
         self.first_gate = self._first_gap + len(gaps.lines)
         self.first_exit = self.first_gate + len(gates)
@@ -61,12 +60,10 @@ class FlowPassages:
         leaf = thresholds.query(gates.leaves.lines, "dwithin", ON_EXIT_M)[0]
         self.is_on_exit[self.first_gate + gates.leaf_gate[leaf]] = True
 
-        ends = points(np.hstack([gaps.start, gaps.end]))
-        end, closure = shapely.STRtree(closures.shapes[timed]).query(ends, "dwithin", AT_CLOSURE_M)
-        self._gap, self._gap_closure = end % max(len(gaps.lines), 1), timed[closure]
-        stretch_m = np.zeros(len(gaps.lines))
-        forward = left_of(unit(gaps.end - gaps.start))[:, self._gap]
-        np.maximum.at(stretch_m, self._gap, _extents_m(closures.shapes[timed], closure, forward))
+        self._gap_end, self._end_closure = _closures_at_ends(gaps, closures)
+        stretch_m, gap = np.zeros(len(gaps.lines)), self._gap_end // 2
+        forward = left_of(unit(gaps.end - gaps.start))[:, gap]
+        np.maximum.at(stretch_m, gap, _extents_m(closures.shapes, self._end_closure, forward))
         self._gap_flow_per_s = capacity.flow_through(stretch_m) * (gaps.width_m - capacity.EDGE_M)
 
         # A stop keeps its own limits.
@@ -75,9 +72,11 @@ class FlowPassages:
         self.flow_per_s = np.hstack([opening_flow_per_s[:, : self._first_gap], others])  # each way
 
     def close(self, t_s: float) -> None:
-        """A gap holds people up only while the closures beside it are closed."""
-        is_open = ~self._closures.closed_within(t_s, t_s + SOON_S)[self._gap_closure]
-        is_free = np.bincount(self._gap, is_open, len(self._gap_flow_per_s)) > 0
+        """A gap holds people up only while each of its ends is at a wall, or at some closure that is closed."""
+        is_loose = np.zeros(2 * len(self._gap_flow_per_s), bool)
+        is_loose[self._gap_end] = True
+        is_loose[self._gap_end[self._closures.closed_within(t_s, t_s + SOON_S)[self._end_closure]]] = False
+        is_free = is_loose[::2] | is_loose[1::2]
         self.flow_per_s[:, self._first_gap : self.first_gate] = np.where(is_free, np.inf, self._gap_flow_per_s)
 
     def gates_on(self, destination: Array, atlas_xy: Array) -> Array:
@@ -88,6 +87,23 @@ class FlowPassages:
         row, leaf = leaves.query_nearest(points(atlas_xy[:, rows]), ON_EXIT_M, all_matches=False)
         gate[rows[row]] = self.first_gate + self._gates.leaf_gate[leaf]
         return gate
+
+
+def _beside_timed_closures(closures: Closures, feedback: Feedback) -> Gaps:
+    """To the walls and to any other closure. Those that only lasting closures make are in the network."""
+    none = Gaps(np.empty((2, 0)), np.empty((2, 0)))
+    if closures.is_lasting.all():
+        return none
+    gaps = none.and_beside(closures.walkable, closures.shapes, feedback)
+    end, closure = _closures_at_ends(gaps, closures)
+    rows = np.unique(end[~closures.is_lasting[closure]] // 2)
+    return Gaps(gaps.start[:, rows], gaps.end[:, rows])
+
+
+def _closures_at_ends(gaps: Gaps, closures: Closures) -> Array:
+    """Pairs (2, n) of an end and a closure. A gap has the ends that are twice its row, and one more."""
+    ends = points(coordinates(gaps.lines))
+    return np.asarray(shapely.STRtree(closures.shapes).query(ends, "dwithin", AT_CLOSURE_M))
 
 
 def _extents_m(polygons: Array, rows: Array, direction: Array) -> Array:

@@ -208,6 +208,33 @@ def test_a_time_limit_keeps_everyone():
     assert 45 < crush_risk(None, run.result).longest_wait_s < 61
 
 
+@pytest.mark.parametrize(
+    "closures",
+    [
+        layer(box(40, 0, 42, 7), box(40, 0, 42, 7), from_s=[0, 1000], to_s=[900, 2000]),
+        layer(box(40, 0, 42, 3.5), box(40, 4.5, 42, 8), to_s=[np.nan, 900]),
+    ],
+    ids=["it closes again later", "beside one that lasts"],
+)
+def test_the_gap_at_a_timed_closure_is_as_slow_as_one_in_a_wall(closures):
+    given = inputs(STREET, scattered(box(0, 0, 30, 8), 200), EAST)
+    timed_s, lasting_s = (
+        evacuate(*given, Settings(model=Flow()), events=Events(closures=shut)).time_to_clear_s(0.9)
+        for shut in (closures, layer(box(40, 0, 42, 7)))
+    )
+    assert lasting_s > 120
+    assert timed_s == pytest.approx(lasting_s, rel=0.12)
+
+
+def test_a_large_crowd_walks_as_far_in_strides_as_it_does_corner_by_corner():
+    street = layer(line((0, 0), (300, 0), (300, 40), (0, 40)).buffer(2))
+    given = inputs(street, scattered(box(0, -2, 20, 2), 150), layer(line((5, 38), (5, 42))))
+    settings = Settings(model=Flow(step_s=15), detour_share=0, time_limit_s=300)
+    plain, tracked = (evacuate(*given, settings, observers=observers) for observers in ([], [Tracks()]))
+    assert plain.distance_m.mean() > 300
+    assert np.array_equal(plain.distance_m, tracked.distance_m)
+
+
 def test_no_density_is_made_up():
     given = inputs(STREET, scattered(box(0, 0, 45, 8), 300), across(75, max_flow=2))
     result = evacuate(*given, Settings(model=Flow()))
