@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import resource
 import sys
 import tempfile
 import time
@@ -25,7 +24,6 @@ PAGE = DOCS / "flow_model.md"
 SHARES, TOLERANCE = (0.5, 0.9), 0.1
 CROWDED_M2 = 10_000
 LARGEST_ZONE_M, DISTRICT_M = 2_000, 800  # on a larger map the walk to its edge would hide the queues
-LARGE_MAP, LARGE_COUNTS = "sao_paulo_centre", (20_000, 1_000_000)
 
 
 class Comparison:
@@ -111,23 +109,8 @@ def real_maps(comparison, engine, towns):
             yield row(name, kind, *times[0], *times[1], f"{crowd[2]:.0f}", f"{flow[2]:.1f}")
 
 
-def large_runs(engine, towns):
-    yield from (row("People", "T90, s", "The last, s", "CPU s", "Memory, GiB"), row(*["---"] * 5))
-    ((_, town, topology),) = towns
-    exits = engine.place_exits(topology.walkable, zone=town.zone)
-    for count in LARGE_COUNTS:
-        people = engine.place_people(topology.walkable, count, zone=town.zone)
-        topology.kept.clear()
-        started_s = time.process_time()
-        result = engine.evacuate(topology, people, exits, engine.Settings(model=engine.Flow()))
-        cpu_s, peak_gib = time.process_time() - started_s, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        yield row(
-            f"{count:,}", *(f"{s:,.0f}" for s in (result.time_to_clear_s(0.9), result.end_s, cpu_s)), f"{peak_gib:.1f}"
-        )
-
-
-def loaded(engine, pattern):
-    for path in sorted((SHARED / "maps").glob(f"{pattern}.osm.pbf")):
+def loaded():
+    for path in sorted((SHARED / "maps").glob("*.osm.pbf")):
         town, topology, _ = load_town(path)
         yield path.name.split(".")[0], town, topology
 
@@ -143,7 +126,7 @@ def write(part, rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["scenes", "maps", "large"], help="scenes, maps or large")
+    parser.add_argument("parts", nargs="*", default=["scenes", "maps"], help="scenes or maps")
     parser.add_argument("--keep", type=Path, help="a file in which the crowd's figures are kept for the next time")
     arguments = parser.parse_args()
     if not (SHARED / "maps").exists():
@@ -156,8 +139,7 @@ def main():
         comparison = Comparison(arguments.keep or Path(folder) / "crowd.json")
         tables = {
             "scenes": small_scenes(comparison),
-            "maps": real_maps(comparison, engine, loaded(engine, "*")),
-            "large": large_runs(engine, loaded(engine, LARGE_MAP)),
+            "maps": real_maps(comparison, engine, loaded()),
         }
         verdicts = [write(part, tables[part]) for part in arguments.parts]
     application.exitQgis()
