@@ -37,7 +37,11 @@ class Counterflow(Constants):
     )  # fmt: skip
 
     def review(
-        self, walkers: Walkers, neighbours: Neighbours, stream: Array, merge_soon: Callable[[Array, Array], Array]
+        self,
+        walkers: Walkers,
+        neighbours: Neighbours,
+        stream: Array,
+        merge_soon: Callable[[Walkers, Array, Array], Array],
     ) -> Array:
         """Set `veer` and lower `pace_mps`. `stream` numbers the routes. Gives the rows who are face to face."""
         count, index = len(walkers), neighbours.index
@@ -50,7 +54,7 @@ class Counterflow(Constants):
         ahead_m, aside_m = dot(offset, heading), cross(heading, offset)
         is_oncoming = (dot(heading, gathered(walkers.heading, other)) < ONCOMING_COS) & (ahead_m > -0.1)
         if len(some := where_true(is_oncoming)):  # so do those of two streams that go through it the same way
-            is_oncoming[some] = ~merge_soon(walkers.goal[walker[some]], walkers.goal[other[some]])
+            is_oncoming[some] = ~merge_soon(walkers, walker[some], other[some])
 
         wary = 1 - self.wariness * np.minimum(np.bincount(walker, is_oncoming, count) / 2, 1)
         walkers.pace_mps[:] = np.minimum(walkers.pace_mps, wary * walkers.free_speed_mps)

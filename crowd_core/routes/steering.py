@@ -25,7 +25,7 @@ OVERRUN_M = 0.3  # past a right angle
 ARRIVAL_S = 0.5
 ARRIVAL_MPS = 0.3
 ONTO_LANDING_M = 0.03
-MERGED_AFTER_M, MERGED_APART_M = 12.0, 6.0
+MERGED_AFTER_M, MERGED_APART_M = 12.0, 10.0  # those who walk against each other are then 20 m apart
 
 
 @dataclass
@@ -90,13 +90,12 @@ class Steering:
         self._aim(course, crowding)
         course.pace_mps[overshot] = ARRIVAL_MPS / stretch
 
-    def merge_soon(self, goal: Array, other_goal: Array) -> Array:
-        """For pairs of goals: whether their paths lead to one place a little further on."""
+    def merge_soon(self, course: Course, rows: Array, others: Array) -> Array:
+        """For pairs of rows: whether their paths lead to one place a little further on."""
         waypoints = self._waypoints
-        goals, which = distinct_rows(np.append(goal, other_goal), waypoints.count)
-        further = waypoints.further_on(goals, MERGED_AFTER_M)
-        own, other = further[which].reshape(2, -1)
-        own_xy, other_xy = gathered(waypoints.atlas_xy, own), gathered(waypoints.atlas_xy, other)
+        both, which = distinct_rows(np.append(rows, others), len(course.goal))
+        further, xy = waypoints.further_on(course.goal[both], self._atlas_xy(course, both), MERGED_AFTER_M)
+        (own, other), (own_xy, other_xy) = further[which.reshape(2, -1)], np.split(gathered(xy, which), 2, axis=1)
         # Two paths that end near each other may still run against each other.
         merge = (norm(own_xy - other_xy) < MERGED_APART_M) & (
             (waypoints.destination[own] == waypoints.destination[other])

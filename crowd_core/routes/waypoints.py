@@ -44,13 +44,18 @@ class Waypoints:
         """A number for each goal. The paths of one stream merge, and never run against each other."""
         return np.asarray((self.destination[goal].astype(int) << 32) + self.field[goal])
 
-    def further_on(self, goal: Array, distance_m: float) -> Array:
-        """The first waypoint that lies so far along the path from each, or else its last."""
-        further, rows = goal.copy(), np.arange(len(goal))
+    def further_on(self, goal: Array, atlas_xy: Array, distance_m: float) -> tuple[Array, Array]:
+        """The place so far along each route, or else its end; and the waypoint that is the goal there."""
+        wanted_m = self.route_m(goal, atlas_xy) - distance_m
+        before, further, rows = goal.copy(), goal.copy(), np.arange(len(goal))
         while len(rows):
-            further[rows] = at = self.onward[further[rows]]
-            rows = rows[(self.remaining_m[goal[rows]] - self.remaining_m[at] < distance_m) & (self.onward[at] != at)]
-        return further
+            at = further[rows]
+            rows = rows[(self.remaining_m[at] > wanted_m[rows]) & (self.onward[at] != at)]
+            before[rows], further[rows] = further[rows], self.onward[further[rows]]
+        leg_m = np.maximum(self.remaining_m[before] - self.remaining_m[further], 1e-9)
+        back = np.clip((wanted_m - self.remaining_m[further]) / leg_m, 0, 1)
+        leg = self.local_xy.take(further, 1) - self.local_xy.take(before, 1)
+        return further, self.atlas_xy.take(further, 1) - back * leg
 
     def on_paths_from(self, goals: Array) -> Array:
         """Whether each waypoint lies on the path from any of these."""

@@ -32,7 +32,7 @@ class CounterflowSpy(Counterflow):
 
     def review(self, walkers, neighbours, exit, merge_soon):
         before = deepcopy(walkers)
-        facing = super().review(walkers, neighbours, exit, lambda goal, _: goal < 0)
+        facing = super().review(walkers, neighbours, exit, lambda _, rows, others: rows < 0)
         self.seen.append((before, neighbours.index, neighbours.is_seen.copy(), exit, deepcopy(walkers)))
         return facing
 

@@ -183,3 +183,13 @@ def test_two_who_are_wedged_in_a_narrow_door_get_free():
     """In this replay one of them has been pushed past their waypoint, and turns back into the other."""
     experiment = held_out.EXPERIMENTS[0]
     assert replay(Trial(Rvo()), experiment, recorded(experiment), 5).all_out
+
+
+def test_neighbours_who_go_one_way_are_seen_to_merge_wherever_their_waypoints_lie():
+    walkable = Walkable(layer(box(0, 0, 60, 3)))
+    exits = place_exits(walkable, layer(line((59, 0), (59, 3))))
+    simulation = Simulation(build_topology(walkable), scattered(box(0, 0, 30, 3), 60), exits)
+    simulation.advance()
+    walkers = simulation.walkers
+    further_xy = simulation.waypoints.further_on(walkers.goal, walkable.atlas_xy(walkers.xy, walkers.sheet), 12)[1]
+    assert walkable.local_xy(further_xy)[0] - walkers.xy[0] == pytest.approx(12, abs=0.7)
