@@ -28,6 +28,7 @@ from .sources import check_head_count, check_room, read_sources
 from .streams import Stream, random_stream
 
 SPREADING_ROUNDS = 60
+MOST_SPARE_DARTS = 200_000
 DENSEST_START = 4.0  # persons/m²
 BUSIEST_STREETS = 1.0  # persons/m²
 STAGGERED = np.array([[1, 0.5], [0, np.sqrt(0.75)]])  # from a place in a row, and a row, to x and y
@@ -153,7 +154,7 @@ def _scatter(room: Shape, count: int, rng: np.random.Generator, feedback: Feedba
         feedback.progress(placed.shape[1] / count)
         if (missing := count - placed.shape[1]) == 0:
             break
-        xy = darts(min(max(2 * missing, count // 4), int(2 * room.area) + 4))
+        xy = darts(min(max(missing + min(missing, MOST_SPARE_DARTS), count // 4), int(2 * room.area) + 4))
         placed = np.hstack([placed, xy[:, has_room(xy, placed, 2 * BODY_RADIUS_M)][:, :missing]])
     if placed.shape[1] < count and (packed := _packed(room, count, rng)).shape[1] > placed.shape[1]:
         placed = packed

@@ -34,6 +34,7 @@ FIELD_TYPES = {
     str: ogr.OFTString,
 }
 GEOMETRY_COLUMN = "geom"
+INDEX_CACHE_KIB = 200_000  # with the usual 2,000, a large index is read from the file again for each row
 CANCEL_CHECK_S = 0.1
 MOST_PARAMETERS = 999  # of one statement, in any SQLite
 KEPT_STATEMENTS = 256  # there is one for each number of points that a statement takes
@@ -153,6 +154,7 @@ def dress(path: Path, table: str, style_qml: str, indexed_field: str | None, fee
     else:
         name = quoted(table, "'")
         index = f"SELECT CreateSpatialIndex({name}, '{GEOMETRY_COLUMN}')"
+    _execute(source, f"PRAGMA cache_size = -{INDEX_CACHE_KIB}", SILENT)
     _execute(source, index, feedback)
     if source.GetLayerByName("layer_styles") is None:
         _add_fields(checked(source.CreateLayer("layer_styles", None, ogr.wkbNone, ["FID=id"])), _STYLE_FIELDS)
