@@ -79,11 +79,13 @@ class RouteChoice:
 
         Those whom `looks` marks also look for a barrier on the way to their goal.
         """
+        if not len(people):
+            return np.zeros(0, bool)
         router, waypoints = self._router, self._router.waypoints
         closed_in_m = waypoints.closed_in_m[goal]
         knows = (closed_in_m <= range_m) | np.isinf(closed_in_m) | (waypoints.open_from_s[goal] > 0)
         # Most of those in doubt find that their route is still the best.
-        doubted = np.unique(self.choice[people[knows & waypoints.is_outdated[goal]]])
+        doubted = np.flatnonzero(np.bincount(self.choice[people[knows & waypoints.is_outdated[goal]]]))
         router.confirm([self.sets[choice] for choice in doubted], feedback)
         is_lost = knows & waypoints.is_outdated[goal]
         rows = np.flatnonzero(looks & ~is_lost)
