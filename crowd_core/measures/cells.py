@@ -57,6 +57,10 @@ class Cells:
     def column_and_row(self, xy: Array) -> Array:
         return np.asarray((xy - self._low32) * self._per_m, np.int32)
 
+    def in_cells(self, local_xy: Array) -> Array:
+        """Columns and rows with their fractions."""
+        return np.asarray((local_xy - self._low) / self.size_m)
+
     def at(self, sheet: Array, column: Array, row: Array) -> Array:
         place = self._tile_start.take(self._tile(sheet, column, row), mode="clip")
         place += _within_tile(column, row)
@@ -73,7 +77,7 @@ class Cells:
         outlines, part = shapely.get_rings(parts, return_index=True)
         start, end, outline = segments(outlines)
         owner = polygon[part[outline]] * len(walkable.levels) + walkable.sheet_of(start)
-        start, end = ((walkable.local_xy(xy) - self._low) / self.size_m for xy in (start, end))
+        start, end = (self.in_cells(walkable.local_xy(xy)) for xy in (start, end))
         return coverage(start, end, owner)
 
     def outlines(self, cells: Array, owner: Array, count: int) -> Array:

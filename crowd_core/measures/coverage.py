@@ -27,9 +27,8 @@ class Coverage:
 
 def coverage(start: Array, end: Array, owner: Array) -> Coverage:
     """Outlines (2, n) in squares from 0, with the inside on their right. One owner's polygons must not overlap."""
-    for axis in (0, 1):
-        start, end, source = _split(start, end, axis)
-        owner = owner[source]
+    start, end, source = cut_at_grid(start, end)
+    owner = owner[source]
     middle, rise = (start + end) / 2, end[1] - start[1]
     column, row = np.floor(middle).astype(int)
     own_part = rise * (column + 1 - middle[0])
@@ -55,6 +54,13 @@ def coverage(start: Array, end: Array, owner: Array) -> Coverage:
     return Coverage(
         owner[first].astype(np.int32).repeat(length), columns, row[first].astype(np.int32).repeat(length), share
     )
+
+
+def cut_at_grid(start: Array, end: Array) -> tuple[Array, Array, Array]:
+    """Segments cut at each whole number of both axes, in order; and the segment that each piece came from."""
+    start, end, source = _split(start, end, 0)
+    start, end, piece = _split(start, end, 1)
+    return start, end, source[piece]
 
 
 def _split(start: Array, end: Array, axis: int) -> tuple[Array, Array, Array]:

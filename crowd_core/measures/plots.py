@@ -10,11 +10,13 @@ import shapely
 
 from ..arrays import Array, left_of, norm, ragged_range, run_starts, unit, where_true
 from ..city.walkable import Walkable
-from ..shapes import POLYGON, coordinates, single_parts
+from ..shapes import POLYGON, coordinates, shifted, single_parts
 from .cells import Cells
+from .cut_squares import pieces_on_the_right
 
 LEAST_BLOCK_M = 2.4  # in a smaller square, a chance huddle in a calm queue would read as a crush
 SIGHT_M = 1e-4
+SAME_SHARE = 1e-5  # of a cell
 
 
 class Plots(Cells):
@@ -108,12 +110,39 @@ class Plots(Cells):
 
     def _pieces(self, cells: Array) -> tuple[Array, Array]:
         """The walkable pieces of these cells, and the cell of each. Sorted by cell, the largest first."""
-        middles, walls = self.atlas_middles(cells), self.walkable.walls.tree
-        squares = shapely.box(*(middles - self.size_m / 2).round(6), *(middles + self.size_m / 2).round(6))
-        lines = np.append(shapely.boundary(squares), walls.geometries[np.unique(walls.query(squares)[1])])
+        pieces, cell = self._cut_off(cells)
+        others, other_cell = self._overlaid(np.setdiff1d(cells, cell))
+        pieces, cell = np.append(pieces, others), np.append(cell, other_cell)
+        order = np.lexsort((-shapely.area(pieces), cell))
+        return pieces[order], cell[order]
+
+    def _cut_off(self, cells: Array) -> tuple[Array, Array]:
+        """The pieces of those cells in which each wall bounds a piece by itself. They make up the cell's area."""
+        walkable, walls = self.walkable, self.walkable.walls
+        wall = self._walls_in(cells)[1]
+        start, end = (self.in_cells(walkable.local_xy(xy[:, wall])) for xy in (walls.start, walls.end))
+        pieces, square, segment = pieces_on_the_right(start, end)
+        cell = self.at(walkable.sheet_of(walls.start[:, wall[segment]]), *square)
+        pieces, cell = pieces[np.isin(cell, cells)], cell[np.isin(cell, cells)]
+        share = np.where(shapely.is_valid(pieces), shapely.area(pieces), np.inf)
+        which = np.searchsorted(cells, cell)
+        fits = np.abs(np.bincount(which, share)[which] - self.area_m2[cell] / self.size_m**2) < SAME_SHARE
+        in_metres = shapely.transform(pieces[fits], lambda xy: xy * self.size_m)
+        corner = self.world_corner - walkable.origin + np.zeros(fits.sum())
+        return shifted(in_metres, walkable.atlas_xy(corner, self.sheet[cell[fits]])), cell[fits]
+
+    def _overlaid(self, cells: Array) -> tuple[Array, Array]:
+        """The pieces of any cells. That takes ten times as long."""
+        squares, wall = self._walls_in(cells)
+        lines = np.append(shapely.boundary(squares), self.walkable.walls.tree.geometries[wall])
         pieces = single_parts(shapely.polygonize([shapely.node(shapely.GeometryCollection(list(lines)))]), POLYGON)[0]
         inside = coordinates(shapely.point_on_surface(pieces))
         cell = self._cells_at(inside)
         rows = np.flatnonzero(np.isin(cell, cells) & self.walkable.in_area(inside))
-        rows = rows[np.lexsort((-shapely.area(pieces[rows]), cell[rows]))]
         return pieces[rows], cell[rows]
+
+    def _walls_in(self, cells: Array) -> tuple[Array, Array]:
+        """The squares of these cells, and the walls that may meet any of them."""
+        middles = self.atlas_middles(cells)
+        squares = shapely.box(*(middles - self.size_m / 2).round(6), *(middles + self.size_m / 2).round(6))
+        return squares, np.unique(self.walkable.walls.tree.query(squares)[1])

@@ -23,20 +23,19 @@ class Screen:
 
     def counts(self) -> Array:
         """The most samples that each one's block can hold."""
-        return self._over_blocks(np.bincount(self._slot, minlength=self._slots).astype(np.int32)).take(self._slot)
+        slots = self._slots
+        counts = np.bincount(self._slot, minlength=slots).astype(np.int32)
+        for step in (1, self._stride):
+            single, counts = counts, counts.copy()
+            for shift in (n * step % slots for n in range(-self._reach, self._reach + 1) if n):
+                counts[shift:] += single[: slots - shift]
+                counts[:shift] += single[slots - shift :]
+        return counts.take(self._slot)
 
     def in_blocks_of(self, rows: Array) -> Array:
         """Whether each sample can lie in the block of any of these."""
-        is_middle = np.zeros(self._slots, bool)
-        is_middle[self._slot[rows]] = True
-        return self._over_blocks(is_middle).take(self._slot)
-
-    def _over_blocks(self, values: Array) -> Array:
-        """Sums, or for flags whether any is set."""
-        slots = self._slots
-        for step in (1, self._stride):
-            single, values = values, values.copy()
-            for shift in (n * step % slots for n in range(-self._reach, self._reach + 1) if n):
-                values[shift:] += single[: slots - shift]
-                values[:shift] += single[slots - shift :]
-        return values
+        steps = np.arange(-self._reach, self._reach + 1)
+        is_in, middles = np.zeros(self._slots, bool), self._slot[rows]
+        for offset in (steps[:, None] * self._stride + steps).ravel():
+            is_in[(middles + offset) & (self._slots - 1)] = True
+        return is_in.take(self._slot)

@@ -25,6 +25,7 @@ from crowd_core import (
     place_exits,
 )
 from crowd_core.measures.cells import Cells
+from crowd_core.measures.plots import Plots
 from tests.scenes import layer, line, room_with_door, scattered, spots, streets, turned, union
 
 
@@ -48,6 +49,21 @@ def test_each_cell_knows_its_walkable_area(angle_deg, shift_m, size_m):
     expected_m2 = shapely.area(shapely.intersection(shapely.box(*corner, *(corner + size_m)), yard))
     assert cells.area_m2[1:] == pytest.approx(expected_m2, abs=0.03)  # the walkable area is sealed by 2 mm
     assert expected_m2.sum() == pytest.approx(yard.area, abs=0.01)
+
+
+@pytest.mark.parametrize(("seed", "size_m"), [(0, 1), (1, 1), (2, 0.5), (3, 2)])
+def test_a_cell_that_fences_cut_has_its_second_largest_piece_as_a_plot(seed, size_m):
+    ends = np.random.default_rng(seed).uniform(0, 20, (8, 2, 2))
+    fences = shapely.buffer(shapely.linestrings(ends if seed else ends.round()), 0.1, quad_segs=1)
+    walkable = Walkable(layer(box(0, 0, 20, 20) - union(*fences)))
+    plots = Plots(walkable, size_m)
+    sides = np.flatnonzero(plots.cell != np.arange(len(plots)))
+    assert len(sides) > 10
+    middles = plots.atlas_middles(sides)
+    cut = shapely.intersection(shapely.box(*(middles - size_m / 2), *(middles + size_m / 2)), walkable.area)
+    second_m2 = [np.sort(shapely.area(shapely.get_parts(pieces)))[-2] for pieces in cut]
+    assert plots.area_m2[sides] == pytest.approx(second_m2, abs=1e-4)
+    assert plots.area_m2.sum() == pytest.approx(walkable.area.area, rel=1e-4)
 
 
 @pytest.mark.parametrize(("width_m", "step_s"), [(1.0, 0.1), (0.8, 0.1), (1.0, 0.025)])
