@@ -8,6 +8,9 @@ from scipy.sparse.csgraph import connected_components
 from shapely import affinity, box
 
 from crowd_core import Features, InputError, Walkable, build_topology, read_topology
+from crowd_core.arrays import on_paths
+from crowd_core.region import whole_points_within
+from crowd_core.shapes import rings, segments
 from tests.scenes import layer, line, room_with_door, streets, turned, union
 
 place, size = st.floats(0, 24), st.floats(0.1, 14)
@@ -90,3 +93,23 @@ def test_the_room_beside_a_line_does_not_hang_on_how_many_are_asked_about(ground
     end = start + rng.uniform(-5, 5, start.shape)
     in_parts = [walls.room_beside(*some, most_m) for some in zip(np.hsplit(start, 5), np.hsplit(end, 5))]
     np.testing.assert_allclose(walls.room_beside(start, end, most_m), np.hstack(in_parts))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_scan_of_the_outlines_finds_the_points_that_they_enclose(seed):
+    rng = np.random.default_rng(seed)
+    area = shapely.union_all(shapely.buffer(shapely.points(rng.uniform(-20, 20, (30, 2))), 4, quad_segs=1))
+    grid = np.indices((60, 60)).reshape(2, -1) - 30
+    found = whole_points_within(*segments(rings(area))[:2])
+    assert sorted(found.T.tolist()) == grid[:, shapely.contains_xy(area, *grid)].T.tolist()
+
+
+@pytest.mark.parametrize("starts", [0, 1, 20])
+def test_the_paths_from_some_vertices_are_those_that_a_walk_finds(starts):
+    rng, walked = np.random.default_rng(starts), set()
+    onward = np.maximum(np.arange(200) - rng.integers(9, size=200), 0)
+    for at in (first := rng.integers(200, size=starts)):
+        while at not in walked:
+            walked.add(at)
+            at = onward[at]
+    assert np.flatnonzero(on_paths(onward, first)).tolist() == sorted(walked)
