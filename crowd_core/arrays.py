@@ -106,6 +106,14 @@ def ragged_range(counts: Array) -> tuple[Array, Array]:
     return owner, np.arange(len(owner)) - gathered(counts.cumsum() - counts, owner)
 
 
+def samples_along(start: Array, end: Array, most_m: float) -> tuple[Array, Array, Array]:
+    """Lines cut into equal pieces: the line and the middle of each piece, and by line the length of a piece."""
+    length_m = norm(span := end - start)
+    counts = np.ceil(length_m / most_m).astype(int)
+    line, rank = ragged_range(counts)
+    return line, start[:, line] + span[:, line] * ((rank + 0.5) / counts[line]), length_m / np.maximum(counts, 1)
+
+
 def ranks_within(owner: Array, key: Array) -> Array:
     """Each item's rank by `key` among those of its owner."""
     rank = np.empty(len(owner), int)

@@ -8,9 +8,8 @@ from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Array, dot, gathered, where_true
 from .neighbours import Neighbours
-from .walkers import Walkers
+from .walkers import HALTED, Walkers
 
-HALTED = 0.5
 BEYOND_GAP_M = 0.15  # at which one still hardly moves
 LASTING_LOOKS = 4  # in a row, after which the cause must lie with someone beside them
 

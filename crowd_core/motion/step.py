@@ -26,7 +26,7 @@ from .pace import Pace
 from .plans import Plans
 from .segment_grid import NearSegments
 from .slow_ground import step_off_slow_ground
-from .walkers import Walkers
+from .walkers import HALTED, Walkers
 from .walls import SQUEEZING_PASSES_M, NearestWall, WallContacts
 
 AT_WALL_M = 0.06
@@ -175,7 +175,7 @@ class Motion:
         into_wall = -dot(walkers.heading, wall.normal)
         is_due = (walkers.person + self._reviews) % REVIEWS_BETWEEN_DOUBTS == 0
         # In a V the wall that holds one up need not be the nearest. In a queue, standing still is no cause for doubt.
-        is_odd = (into_wall > 0) | (walkers.halted < 0.5)
+        is_odd = (into_wall > 0) | (walkers.halted < HALTED)
         doubts = is_due & is_odd & (norm(walkers.velocity) < STALLED_MPS)
         # Just past a door the way is wide, and someone who aims at its side never comes up to the door's own wall.
         misses_door = doubts & (wall.gap_m < NEAR_WALL_M) & (into_wall > MISSING_DOOR_COS)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from ..arrays import Array, columns_of, gathered, side_by_side
 from ..routes.steering import Course
 
+HALTED = 0.5  # of `halted`, from which one counts as standing
+
 
 @dataclass
 class Walkers(Course):

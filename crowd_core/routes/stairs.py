@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, norm, ragged_range
+from ..arrays import Array, samples_along
 from ..city.steps import Steps
 from ..constants import Constants, constant
 
@@ -36,10 +36,8 @@ class Stairs(Constants):
 
         `off_steps` (2, n) is the share of the free speed on the rest of each line.
         """
-        length_m = norm(span := end - start)
-        counts = np.ceil(length_m / SAMPLE_M).astype(int)
-        line, rank = ragged_range(counts)
-        xy = start[:, line] + span[:, line] * ((rank + 0.5) / counts[line])
+        line, xy, piece_m = samples_along(start, end, SAMPLE_M)
+        span = end - start
         climb = steps.climb(xy, np.stack([span[:, line], -span[:, line]], axis=1))
         slowness = 1 / np.where(climb != 0, self._shares[climb], off_steps[:, line])
-        return np.array([np.bincount(line, each, len(counts)) * length_m / np.maximum(counts, 1) for each in slowness])
+        return np.array([np.bincount(line, each, len(piece_m)) * piece_m for each in slowness])

@@ -18,7 +18,9 @@ from .crowds import find_crowds
 from .forecast import Forecast, forecast_waits
 from .openings import Openings, Passages
 from .proposals import Proposal
+from .roster import Roster
 from .route_choice import RouteChoice
+from .standing_crowds import FARTHEST_DETOUR_M, StandingCrowds
 from .study import Study
 
 SHORTEST_INTERVAL_S = 5.0
@@ -36,7 +38,6 @@ NO_RETURN_S = 120.0  # to the queue that one has left
 MOST_DETOURS = 8  # for one person, so that every run ends
 MOST_TRIES = 8
 MOST_SEARCHES = 4  # in one try; there is one for each set of destinations
-FARTHEST_DETOUR_M = 400.0
 ROOM_TO_TURN_M = 1.0
 JOINING_M = 30.0
 MOST_THINKERS = 20_000  # in one crowd of the flow model
@@ -57,12 +58,13 @@ class _Crowd:
 
 
 class Detours:
-    def __init__(self, study: Study, router: Router, choice: RouteChoice, feedback: Feedback) -> None:
+    def __init__(self, study: Study, roster: Roster, router: Router, choice: RouteChoice, feedback: Feedback) -> None:
         crowd = study.crowd
         self._study = study
         self._router = router
         self._choice = choice
         self._feedback = feedback
+        self._standing = StandingCrowds(study, roster, router, choice)
         self._rng = random_stream(study.settings.seed, Stream.DETOURS)
         chance = self._rng.random(len(crowd))[highest_in_group(np.arange(len(crowd)), crowd.group)]
         self._detours_left = MOST_DETOURS * (chance < study.settings.detour_share)
@@ -78,6 +80,9 @@ class Detours:
         waypoints = self._router.waypoints
         may_think = (self._detours_left[walkers.person] > 0) & (self._changed_s[walkers.person] + SETTLED_S <= t_s)
         may_think &= ~walkers.is_held
+        rows, goal = self._standing.ways_round(walkers, may_think, t_s)
+        if len(rows):
+            return self._proposal(walkers, rows, goal, t_s)
         is_due = may_think & (self._rethinks_s[walkers.person] <= t_s)
         crowds = [rows[~waypoints.is_outdated[walkers.goal[rows]]] for rows in find_crowds(walkers.xy)]
         crowds = [rows for rows in crowds if is_due[rows].sum() > DUE_SHARE * may_think[rows].sum()]
@@ -99,6 +104,9 @@ class Detours:
             self._rethinks_s[walkers.person[block]] = t_s + self._spread(crowd, passages.of_walkers(first, end))
         if any(block.shape[1] > 1 for block in blocks):
             rows, goal = self._with_followers(walkers, blocks, goal, may_think)
+        return self._proposal(walkers, rows, goal, t_s)
+
+    def _proposal(self, walkers: Walkers, rows: Array, goal: Array, t_s: float) -> Proposal:
         person, changes = walkers.person[rows], goal != walkers.goal[rows]
         self._detours_left[person[changes]] -= 1
         self._changed_s[person[changes]] = t_s
@@ -208,7 +216,7 @@ class Detours:
         rows = rows[walls.room_beside(xy - step, xy + step, ROOM_TO_TURN_M).sum(axis=0) >= ROOM_TO_TURN_M]
         if not len(rows):
             return rows, rows
-        waits = self._openings.waits(*forecast.added_waits())
+        waits = self._standing.added_to(self._openings.waits(*forecast.added_waits()))
         goal = np.full(len(rows), -1)
         by_choice = list(rows_by_key(self._choice.choice[crowd.person[rows]]).items())
         for number in self._rng.permutation(len(by_choice))[:MOST_SEARCHES]:
@@ -239,6 +247,8 @@ class Detours:
         waypoints, xy = self._router.waypoints, crowd.atlas_xy[:, rows]
         now_s = waypoints.route_m(crowd.goal[rows], xy) / STANDARD_SPEED_MPS + wait_s
         then_s = waypoints.route_m(goal, xy) / STANDARD_SPEED_MPS + new_wait_s
+        now_s += self._standing.delays_s(crowd.goal[rows], xy)
+        then_s += self._standing.delays_s(goal, xy)
         keeps_exit = waypoints.destination[goal] == waypoints.destination[crowd.goal[rows]]
         gains = (now_s - then_s > least_gain_s) & (keeps_exit | (now_s > self._study.settings.exit_loyalty * then_s))
         return np.asarray(gains & (waypoints.open_from_s[goal] <= waypoints.open_from_s[crowd.goal[rows]]))

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array, side_by_side
-from ..motion.deadlock import HALTED
-from ..motion.walkers import Walkers
+from ..motion.walkers import HALTED, Walkers
 from ..people.groups import STRANGERS
 from ..routes.steering import Course
 from .bystanders import BYSTANDER_HALTED, Bystanders, Passers, Standing

@@ -61,7 +61,7 @@ class Wayfinding:
         self._rerouting: RouteRule = Rerouting(study, self._router, self._choice, roster, self._feedback)
         self._detours: RouteRule | None = None
         if study.settings.heeds_queues:
-            self._detours = Detours(study, self._router, self._choice, self._feedback)
+            self._detours = Detours(study, roster, self._router, self._choice, self._feedback)
 
     def heed_events(self, change: Change | None, due: Array, t_s: float) -> None:
         """New routes for those whose own no longer holds: the people who are `due` to set off, and the walkers."""

@@ -74,3 +74,16 @@ def test_waiting_alone_takes_no_steps():
     simulation = Simulation(*given, Settings())
     assert sum(1 for _ in iter(simulation.advance, False)) < 10
     assert simulation.result.arrive_s[0] > 3600
+
+
+@pytest.mark.parametrize(
+    ("count", "depart_s", "detour_share", "goes_round"),
+    [(360, 900, 1, True), (360, 20, 1, False), (360, 900, 0, False), (30, 900, 1, False)],
+    ids=["packed", "about to leave", "heedless", "loose"],
+)
+def test_walkers_take_the_next_street_if_a_crowd_will_fill_theirs_for_long(count, depart_s, detour_share, goes_round):
+    ring = layer(box(0, 0, 60, 26) - box(6, 6, 54, 20))
+    walking = scattered(box(0, 0, 6, 6), 5, speed_mps=1.5)
+    people = Features.joined([walking, scattered(box(20, 0, 40, 6), count, depart_s=depart_s)], "people")
+    run = simulate(ring, people, layer(line((59, 0), (59, 4))), time_limit_s=25, detour_share=detour_share)
+    assert (run.tracks[-1, 1, :5] > 20).tolist() == [goes_round] * 5
