@@ -45,6 +45,13 @@ with default settings. The target is that 90% are out within {SQUARES_TARGET_S /
 
 {{squares}}
 
+## Stretched steps
+
+A thin crowd takes [longer steps](method.md#reviews-and-steps). These are the changes that this makes to the times of
+{WINDOW_COUNT:,} people on each map, against a run with STEP_STRETCH=1. The target for the mean is 1%.
+
+{{stretch}}
+
 ## Routes
 
 The topology's routes between 80 random vertices in a square of 500 m, against shortest ways on a visibility graph of
@@ -157,6 +164,17 @@ def routes(name, town, topology, rng):
     )
 
 
+def stretched(name, town, topology):
+    from crowd_evacuation import crowd_core as engine
+
+    exits = engine.place_exits(topology.walkable, zone=town.zone)
+    people = engine.place_people(topology.walkable, WINDOW_COUNT, zone=town.zone)
+    runs = (engine.evacuate(topology, people, exits, engine.Settings(step_stretch=stretch)) for stretch in (2, 1))
+    mean, *others = np.divide(*([np.nanmean(run.arrive_s), *map(run.time_to_clear_s, (0.5, 0.9))] for run in runs)) - 1
+    holds = bool(abs(mean) < 0.01)
+    return holds, row(name, f"{mean:+.1%} {MARKS[holds]}", *(f"{change:+.1%}" for change in others))
+
+
 def ratio_row(name, ratios):
     if not len(ratios):
         return row(name, "0", *[""] * 4)
@@ -189,13 +207,14 @@ def main():
     with tempfile.TemporaryDirectory() as folder, np.errstate(all="ignore"), ThreadPoolExecutor(2) as pool:
         host = QgisHost(Path(folder))
         host.load_here()
-        places, windows, ways, ratios = [], [], [], {}
+        places, windows, ways, stretches, ratios = [], [], [], [], {}
         for number, path in enumerate(paths):
             (town, topology, crs), name = load_town(path), path.name.split(".")[0]
             places.append(Place(name, {"MAP": path, "COUNT": MAP_COUNT}))
             windows += [window(path, town, crs, rng) for _ in range(number, WINDOWS, len(paths))]
             ratios[name] = hidden_ratios(town)
             ways.append(routes(name, town, topology, rng))
+            stretches.append(stretched(name, town, topology))
         classes = list(class_rows())
         squares = pool.map(
             partial(on_the_squares, host, SHARED / "maps" / "heidelberg_oldtown.osm.pbf"), range(len(MODELS))
@@ -221,6 +240,7 @@ def main():
             row(*["---"] * 7),
             *(run[1] for run in squares),
         ],
+        "stretch": [row("Map", "Mean", "Half out", "90% out"), row(*["---"] * 4), *(it[1] for it in stretches)],
         "routes": [
             row("Map", "Pairs", "Median", "95th percentile", "Nodes parted"),
             row(*["---"] * 5),
@@ -234,7 +254,7 @@ def main():
         TEXT.format(**{key: "\n".join(lines) for key, lines in tables.items()}), encoding="utf-8"
     )
     application.exitQgis()
-    verdicts = [verdict for verdict, *_ in [*ways, *squares, *(run for both in runs for run in both)]]
+    verdicts = [verdict for verdict, *_ in [*ways, *stretches, *squares, *(run for both in runs for run in both)]]
     return not (all(verdicts) and 0.8 <= np.median(ratios["All"]) <= 1.25)
 
 
