@@ -161,14 +161,15 @@ class Router:
         rows = with_labels_of(waypoints.destination[:count], np.flatnonzero(is_changed[waypoints.edge[:count]]))
         onward, edge = onward_within(waypoints.onward, rows), waypoints.edge[rows]
         waypoints.closed_in_m[rows] = self._closed_in_m(onward, edge, waypoints.remaining_m[rows])
-        if outdates_all:
-            waypoints.is_outdated[:] = True
-        else:
-            waypoints.is_outdated[rows] |= along_paths(onward, is_changed[edge], np.logical_or)
+        waypoints.is_outdated[rows] |= along_paths(onward, is_changed[edge], np.logical_or)
+        if outdates_all:  # but an open detour, never the best by these costs, holds until its own path changes
+            detours = [number for query, number in self._numbers.items() if query.detour]
+            holds = np.isin(waypoints.field[:count], detours) & (waypoints.open_from_s[:count] == 0)
+            waypoints.is_outdated[:count] |= ~holds
         for followed in self._followed.values():
             field = followed.field
             followed.changes.append(changed)
-            if outdates_all:
+            if outdates_all and not followed.query.detour:
                 followed.is_outdated[:] = True
             else:
                 hit = np.flatnonzero(is_changed[field.edge])

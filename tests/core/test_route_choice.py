@@ -140,3 +140,15 @@ def test_people_go_round_a_near_queue_although_a_worse_one_lies_ahead():
         scene, scattered(box(0, 0, 38, 8), 500), layer(line((150, 3), (150, 4))), time_limit_s=80, frame_interval_s=5
     )
     assert (run.tracks[-1, 0] < 42).sum() < 25
+
+
+def test_closures_that_come_and_go_in_a_dead_end_call_nobody_back_from_a_detour():
+    ring = (box(0, 0, 60, 26) - box(6, 6, 54, 20) - box(28, 0, 30, 5)) | box(-20, 0, 0, 2)
+    people, exits = scattered(box(6, 0, 26, 6), 200), layer(line((59, 0), (59, 4)))
+    flickering = layer(*[box(-19, -1, -18, 3)] * 15, from_s=np.arange(2, 62, 4), to_s=np.arange(4, 64, 4))
+    plain, eventful = (
+        simulate(layer(ring), people, exits, events=events, time_limit_s=40, frame_interval_s=2).tracks[-1, 1]
+        for events in ({}, {"closures": flickering})
+    )
+    assert (plain > 10).sum() > 20
+    assert (eventful > 10).sum() == pytest.approx((plain > 10).sum(), rel=0.15)
