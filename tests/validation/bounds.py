@@ -79,3 +79,11 @@ def random_scene(seed, most_people):
     events = Events(gates=layer(*gates, max_flow=rng.uniform(1, 4)) if gates else None)
     ground = layer(*(piece["shape"] for piece in pieces), **fields)
     return Scene(ground, scattered(room, count, seed), layer(*exits), settings, events)
+
+
+def straight_street(width_m, length_m, count):
+    """A square with one way out, where there is nothing to plan."""
+    half_m, y = np.sqrt(count) / 2, width_m / 2
+    square = box(-2 * half_m, -half_m, 0, half_m)
+    ground, exits = layer(square, box(0, -y, length_m, y)), layer(line((length_m - 0.3, -y), (length_m - 0.3, y)))
+    return Scene(ground, scattered(square, count), exits, Settings(threads=1), NO_EVENTS)

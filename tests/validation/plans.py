@@ -16,7 +16,7 @@ from scripts.qgis_host import QgisHost
 from tests import seaside
 from tests.checkouts import ROOT
 from tests.shared_files import shared_file
-from tests.validation.bounds import margins, random_scene
+from tests.validation.bounds import margins, random_scene, straight_street
 from tests.validation.maps import SQUARES, SQUARES_COUNT, numbers_of
 
 CROWDS = {
@@ -27,6 +27,7 @@ CROWDS = {
 }
 LAYERS = ("OUTPUT", "USED_STOPS", "USED_EXITS", "CHOSEN", "SECTORS", "ROUTES", "CUT")
 NAIVE_S = 1_400
+STREETS = (2, 60, 300), (2, 300, 300), (6, 200, 1_200), (8, 400, 400), (15, 60, 2_500)  # width, length, people
 DISTRICT_COUNT, TOWERS, TOWER_M, SCENES = 20_000, 100, 3.0, 20
 
 
@@ -133,11 +134,16 @@ class Study:
         print("T90 over the bound for RVO, Boids and the flow model. Least:", found.min(axis=0).round(2))
         print("In scenes", found.argmin(axis=0), "Median:", np.median(found, axis=0).round(2))
 
+    def streets(self):
+        for street in STREETS:
+            found = list(margins(straight_street(*street), [(core.Rvo(), 1), (core.Flow(), 1)]))
+            print(street, "T90 over the bound for RVO and the flow model:", np.round(found, 2), flush=True)
+
 
 def main(parts):
     (folder := ROOT / "build" / "plans").mkdir(parents=True, exist_ok=True)
     study = Study(folder)
-    for part in parts or [*CROWDS, "replay", "naive", "cost", "seaside", "towers", "bounds"]:
+    for part in parts or [*CROWDS, "replay", "naive", "cost", "seaside", "towers", "bounds", "streets"]:
         with np.errstate(all="ignore"):
             study.squares(part) if part in CROWDS else getattr(study, part)()
 
