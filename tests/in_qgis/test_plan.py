@@ -78,3 +78,14 @@ def test_a_number_to_build_needs_candidates(tmp_path):
     with pytest.raises(QgsProcessingException, match="There is nothing to build"):
         run("planevacuation", **corridor(), COUNT=5, BUILD=2, **files_in(tmp_path, *LAYERS))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_small_square_that_is_split_is_shown_close_up_without_the_far_exits(tmp_path):
+    given = {
+        "SCENE": memory("Polygon", "POLYGON((0 0, 400 0, 400 12, 0 12, 0 0))"),
+        "EXITS": memory("Point", "POINT(10 6)", "POINT(399 6)", Name=["Near", "Far"], max_flow=[0.3, 0.3]),
+        "PEOPLE": memory("Point", "POINT(190 6)", count=[150]),
+    }
+    run("planevacuation", **given, MODEL=2, DETOUR_SHARE=0, REPORT=str(report := tmp_path / "plan.html"))
+    assert "Sectors A and B, close up." in Page(report).text
+    assert report.read_text().count(">Far</text>") == 1

@@ -52,7 +52,9 @@ def _without_orders(plan: Plan) -> Array:
 
 def _picture(plan: Plan, sheet: Sheet, cut: Array, label: str, credit: str) -> Element:
     exits, colours = plan.exits, list(sector_colours(plan.sectors).values())
-    used = exits.take(np.flatnonzero(exits.column("people") > 0))
+    middles = sheet.place(coordinates(shapely.centroid(exits.shapes)))
+    is_shown = shapely.contains_xy(shapely.box(0, 0, WIDTH, sheet.height), *middles)
+    used = exits.take(np.flatnonzero(is_shown & (exits.column("people") > 0)))
     dots = np.unique(sheet.place(coordinates(_without_orders(plan))).round(), axis=1)
     return drawing(
         WIDTH,
