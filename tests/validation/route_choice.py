@@ -56,5 +56,5 @@ def route_choice(trial):
         for what, after_s in zip(rises, (t90_s(3, kiosk), t90_s(2, affinity.translate(kiosk, 0.1, 0)))):
             rises[what].append(100 * (after_s.mean() - before_s.mean() - np.ptp(before_s)) / before_s.mean())
     for what, found in rises.items():
-        yield between(what, max(found), None, 10, "%")
+        yield between(what, round(max(found), 2), None, 10, "%")
     yield between("Runs that leave someone inside", every.count(False), None, 0)
