@@ -49,6 +49,10 @@ class Exposure:
             np.append(self._in_turn_s[self._reached_count :][:1], self._guests_reached_s()[1]).min(initial=np.inf)
         )
 
+    def next_walker_s(self) -> float:
+        """When it next reaches a walker, if they all stay where they are."""
+        return float(self._walkers_reached_s(np.inf).min(initial=np.inf))
+
     def reached_afterwards(self) -> tuple[Array, Array]:
         """Those who stayed or have no way out are still there when it comes, though the run has ended."""
         reached_s = self._study.off_scene_reached_s.copy()

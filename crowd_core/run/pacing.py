@@ -13,11 +13,8 @@ from .study import Study
 LONG_WALK_M = 200.0  # on average; on a shorter one, the time lost at corners and doors would count
 HELD_UP_S = 20.0  # with no progress
 CROWD_COUNT = 20  # people whose lists of neighbours are full
-QUEUE_COUNT, QUEUE_CROWDING, QUEUE_PACE = (
-    5,
-    0.375,
-    0.6,
-)  # or so many with three neighbours, at that share of their speed
+QUEUE_COUNT = 5  # people who have three neighbours and are slowed
+QUEUE_CROWDING, QUEUE_PACE = 0.375, 0.6
 
 
 class Pacing:

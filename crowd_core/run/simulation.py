@@ -174,6 +174,8 @@ class Simulation:
     def _next_stir_s(self) -> float:
         """When somebody next appears, sets off or is caught where they wait; or infinity."""
         next_s = min(self._next_start_s(), self._departures.next_appearance_s())
+        if self._exposure and len(self.walkers):
+            next_s = min(next_s, self._exposure.next_walker_s())
         if self._exposure and len(self._roster.bystanders.people):
             return min(next_s, max(self._exposure.next_s(), self.t_s + self._pace.review_s))
         return next_s

@@ -23,7 +23,7 @@ from .route_log import RouteChanges, RouteLog, RoutesTaken
 from .states import State
 from .study import Study
 
-AT_BARRIER_M = 0.5
+AT_BARRIER_M, BESIDE_GOAL_M = 0.5, 1.0
 MOST_WAYPOINT_GROWTH = 1.5  # before those that nobody needs are freed
 
 
@@ -141,7 +141,10 @@ class Wayfinding:
         goal = walkers.goal[rows]
         offset = walkers.xy[:, rows] - waypoints.local_xy[:, goal]
         is_at_portal = (dot(offset, waypoints.forward[:, goal]) > -AT_BARRIER_M) & ~walkers.is_direct[rows]
-        stands[rows[is_at_portal | (norm(offset) < AT_BARRIER_M)]] = True
+        # Someone who makes for the goal itself may find it taken, and would mill round whoever stands there.
+        stands[rows[is_at_portal | (norm(offset) < np.where(walkers.is_direct[rows], BESIDE_GOAL_M, AT_BARRIER_M))]] = (
+            True
+        )
         return stands
 
     def free_unused_routes(self) -> None:

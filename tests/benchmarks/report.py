@@ -39,8 +39,9 @@ INTRODUCTION = f"""# Performance
 Trust the ratios more than the times, and neither to better than 10%. The maps are © OpenStreetMap contributors.
 
 The step is quick because most of it is not done at every step: people look round and plan twice a second, and
-only those in a crush more often (see [Method](method.md#reviews-and-steps)). The search for neighbours and the plans
-use all cores. A step also has a fixed cost of a few hundred calls to numpy, which is what small crowds pay for.
+only those in a crush more often. While nobody is in a crowd, they do so once a second (see
+[Method](method.md#reviews-and-steps)). The search for neighbours and the plans use all cores. A step also has a fixed
+cost of a few hundred calls to numpy, which is what small crowds pay for.
 """
 
 

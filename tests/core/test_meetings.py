@@ -7,16 +7,22 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
+from shapely import box
 
+from crowd_core import Walkable
+from crowd_core.arrays import from_segment, norm
 from crowd_core.body import LEAST_SPACING_M
 from crowd_core.motion.deadlock import deadlocked
 from crowd_core.motion.meetings import foresee_meetings
 from crowd_core.motion.nearest import NOWHERE_M, OneByOne, PairByPair
 from crowd_core.motion.neighbours import NeighbourSearch
+from crowd_core.motion.segment_grid import SegmentGrid
 from crowd_core.motion.walkers import Walkers
 from crowd_core.threads import Threads
+from tests.scenes import layer
 
 REVIEW_S, THREADS = 0.5, Threads(1)
+GROUND = Walkable(layer(box(-20, -20, 20, 20)))
 
 
 def search(xy, was_thin=False):
@@ -84,3 +90,16 @@ def test_only_those_who_wait_for_nobody_or_in_a_ring_are_deadlocked():
     columns = dict.fromkeys((field.name for field in fields(Walkers)), np.zeros(38))
     walkers = Walkers(**{**columns, "xy": xy, "heading": heading, "halted": halted, "is_held": is_held})
     assert deadlocked(walkers, search(xy), 0.83).tolist() == [20, *range(30, 38)]
+
+
+@given(st.integers(0, 10**6), st.floats(0.3, 4), st.integers(1, 3))
+def test_every_wall_within_reach_is_found_once(seed, reach_m, cell_m):
+    """Some run along the grid, and some have no length."""
+    rng = np.random.default_rng(seed)
+    start, xy = rng.uniform(-8, 8, (2, 30)), rng.uniform(-19, 19, (2, 1000)).astype(np.float32)
+    span = rng.uniform(-12, 12, (2, 30)) * (rng.random((2, 30)) > 0.2)
+    near = SegmentGrid(GROUND, start, start + span, reach_m, cell_m).near(xy, np.zeros(1000, int), reach_m)
+    found = np.bincount(30 * near.walker + near.segment, minlength=30_000).reshape(-1, 30)
+    distance_m = norm(from_segment(xy[:, :, None] - start[:, None], span[:, None]))
+    is_clear_case = np.abs(distance_m - reach_m) > 1e-4
+    assert (found == (distance_m < reach_m))[is_clear_case].all()

@@ -18,6 +18,7 @@ from crowd_core import (
 from crowd_core.run import standstill
 from tests.scenes import layer, line, scattered, simulate, streets, union
 from tests.validation.trial import MODELS
+from tests.what_if_scenes import raster
 
 HOUR_S = 3600
 STREET, ACROSS = layer(box(0, 0, 30, 4)), line((15, 0), (15, 4))
@@ -108,3 +109,12 @@ def test_a_gate_that_passes_one_in_100_s_is_no_standstill():
     events = {"gates": layer(ACROSS, max_flow=0.01), "closures": layer(box(0, 0, 1, 1), from_s=HOUR_S)}
     result = run_counting(STREET, scattered(box(8, 0, 12, 4), 2), layer(line((29, 0), (29, 4))), events)[0]
     assert np.ptp(result.arrive_s) == pytest.approx(100, abs=5)
+
+
+@pytest.mark.parametrize("front_m", [15, np.inf])
+def test_the_hazard_catches_those_who_stand_waiting_when_it_comes(front_m):
+    hazard = raster(lambda x, y: np.where(x < front_m, 900, np.nan))
+    events = {"closures": layer(box(15, -1, 16, 5), to_s=HOUR_S), "hazard": hazard}
+    result, _, reviews = run_counting(STREET, scattered(box(8, 0, 12, 4), 2), layer(line((29, 0), (29, 4))), events)
+    assert result.caught_s == pytest.approx([900, 900], abs=0.5)
+    assert reviews < 250
