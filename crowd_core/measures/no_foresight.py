@@ -244,11 +244,9 @@ class _Walkers:
         """The row of the spell's field that each now makes for, or -1; and how far that is."""
         paths, field = self._paths, spell.field
         ends = np.stack([self._node[who], paths.onward[self._node[who]]])
-        row_of = np.full(self._site.graph.xy.shape[1], -1)
-        row_of[field.vertex] = np.arange(len(field))
-        row, to_go_m = row_of[paths.vertex[ends]], np.abs(paths.remaining_m[ends] - self._left_m(who, t_s))
-        better = (np.append(field.cost_s, np.inf)[row] + to_go_m / STANDARD_SPEED_MPS).argmin(axis=0)
-        row, to_go_m = row[better, np.arange(len(who))], to_go_m[better, np.arange(len(who))]
+        row, to_go_m = paths.vertex[ends], np.abs(paths.remaining_m[ends] - self._left_m(who, t_s))
+        better = (field.cost_s[row] + to_go_m / STANDARD_SPEED_MPS).argmin(axis=0), np.arange(len(who))
+        row, to_go_m = np.where(np.isfinite(field.cost_s[row]), row, -1)[better], to_go_m[better]
 
         # An end of one's edge will do, unless that edge is shut: then it matters on which side one stands.
         rows = np.flatnonzero(spell.conditions.opens_s[paths.edge[ends[0]]] > 0)

@@ -148,6 +148,17 @@ def test_with_no_foresight_the_map_tells_the_fate_of_a_lone_walker_in_a_run(seed
     assert any(map(agrees, (1.9, 2.0, 1.8)))  # a body loses a little time at each turn
 
 
+def test_someone_whom_the_hazard_cuts_off_on_their_way_does_not_get_out():
+    """It comes to the middle of the street before they do, and to the rest of it later."""
+    flood = raster(lambda x, y: np.where(np.abs(x - 40) < 5, 10, np.where(x < 40, 200, np.nan)))
+    assert mapped(people=spots(5, 1, 50, 1), hazard=flood).counts() == {
+        "evacuated": 1,
+        "unreachable": 0,
+        "caught": 1,
+        "unplaced": 0,
+    }
+
+
 def test_too_many_bands_are_refused():
     with pytest.raises(InputError, match="over 200"):
         mapped(walk={"band_s": 0.1})

@@ -73,7 +73,7 @@ def test_whole_numbers_are_whole():
     run = QgsApplication.processingRegistry().algorithmById("crowd:runevacuation")
     numbers = [it for it in run.parameterDefinitions() if it.type() == "number"]
     whole = {it.name() for it in numbers if it.dataType() == it.Type.Integer}
-    assert whole == {"COUNT", "SEED", "THREADS", "NEIGHBOURS", "RVO_CANDIDATES"}
+    assert whole == {"COUNT", "SEED", "THREADS", "NEIGHBOURS", "RVO_CANDIDATES", "STEP_STRETCH"}
 
 
 def test_a_dialog_left_as_it_opens_gives_every_default(monkeypatch):
