@@ -20,6 +20,7 @@ LASTING_S = 60.0  # a crowd that will set off sooner is no reason to go round
 LOOK_INTERVAL_S = 10.0
 CHANGED_SHARE = 0.1  # of those who stand, before they are looked at afresh
 NEAREST, LATTICE_FACTOR = 4, 2 / 3**0.5  # so few that a wall beside them does not thin the count
+AVERAGED = 12  # people; a chance huddle in a loose crowd is no reason for a detour
 LEAST_DENSITY = 1.0
 DELAY_S_PER_M = 1.0  # at 1 person/m², as the models give; it rises with the cube of the density
 HIGHEST_DENSITY = 4.0
@@ -89,7 +90,7 @@ class StandingCrowds:
         if len(np.setxor1d(people, self._people, assume_unique=True)) <= CHANGED_SHARE * len(people):
             return
         self._people, xy = people, bystanders.atlas_xy(people)
-        density = LATTICE_FACTOR / cKDTree(xy.T).query(xy.T, [NEAREST + 1])[0][:, 0] ** 2
+        density = _densities(xy)
         xy, density = xy[:, density > LEAST_DENSITY], density[density > LEAST_DENSITY]
         self._tree = cKDTree(xy.T)
         self._s_per_m = np.append(DELAY_S_PER_M * np.minimum(density, HIGHEST_DENSITY) ** 3, 0)
@@ -114,3 +115,10 @@ class StandingCrowds:
         to_goal_s = self._on_lines_s(atlas_xy, waypoints.atlas_xy[:, goal])
         ahead_m = np.where(to_goal_s > 0, 0, waypoints.route_m(goal, atlas_xy) - first_m[at])
         return to_goal_s + along_paths(onward, lost_s, np.add)[at], ahead_m
+
+
+def _densities(xy: Array) -> Array:
+    """Persons/m² round each of these people."""
+    distance_m, nearest = cKDTree(xy.T).query(xy.T, AVERAGED)
+    area_m2 = np.append(distance_m[:, NEAREST] ** 2 / LATTICE_FACTOR, np.inf)
+    return np.asarray(1 / area_m2[nearest].mean(axis=1))
