@@ -37,6 +37,7 @@ SETTLED_S = 20.0  # after a change, in which one does not think of another
 NO_RETURN_S = 120.0  # to the queue that one has left
 MOST_DETOURS = 8  # for one person, so that every run ends
 MOST_TRIES = 8
+LONG_WAIT_S = 300.0  # for which one looks harder for a way round
 MOST_SEARCHES = 4  # in one try; there is one for each set of destinations
 ROOM_TO_TURN_M = 1.0
 JOINING_M = 30.0
@@ -163,14 +164,15 @@ class Detours:
         intervals_s, left = [], np.full(len(crowd.goal), -1)
         tries = {False: MOST_TRIES, True: MOST_TRIES} if crowd.weight == 1 else {False: MOST_TRIES_IN_BLOCKS}
         for keeps_worst, most_tries in tries.items():
-            least_s = IDLE_INTERVAL_S
+            least_s, shuns_alike = IDLE_INTERVAL_S, False
             for _ in range(most_tries):
                 self._feedback.progress(0)
                 whole = forecast_waits(passages, self._openings.flow_per_s / crowd.weight, len(crowd.goal))
                 worst = whole.bottleneck if keeps_worst else None
                 forecast = whole.before(worst)
                 least_gain_s = self._least_gain_s(crowd, forecast, IN_MIND_M if keeps_worst else np.inf)
-                rows, goal = self._alternatives(crowd, self._thinkers(crowd, forecast, least_gain_s), forecast)
+                thinkers = self._thinkers(crowd, forecast, least_gain_s)
+                rows, goal = self._alternatives(crowd, thinkers, forecast, shuns_alike)
                 if not len(rows):
                     break
                 theirs = self._openings.on_routes(self._router.waypoints, goal, crowd.atlas_xy[:, rows])
@@ -187,7 +189,9 @@ class Detours:
                 if changes.any():
                     least_s, passages = SHORTEST_INTERVAL_S, _replaced(passages, theirs, rows[changes])
                 if changes.sum() < WORTH_ANOTHER_TRY * len(crowd.goal) + 2:
-                    break
+                    if shuns_alike or keeps_worst or forecast.wait_s.max() < LONG_WAIT_S:
+                        break
+                    shuns_alike = True  # the way that was found may avoid only one of several flights of steps
             if not keeps_worst or least_s < IDLE_INTERVAL_S:  # long queues change slowly
                 intervals_s.append(np.clip(INTERVAL_SHARE * forecast.wait_s.max(), least_s, LONGEST_INTERVAL_S))
         self._queue_left[crowd.person[left >= 0]] = left[left >= 0]
@@ -208,7 +212,7 @@ class Detours:
         time_s = route_m / STANDARD_SPEED_MPS + forecast.wait_s
         return np.maximum(LEAST_GAIN_S, LEAST_GAIN_SHARE * time_s)
 
-    def _alternatives(self, crowd: _Crowd, rows: Array, forecast: Forecast) -> tuple[Array, Array]:
+    def _alternatives(self, crowd: _Crowd, rows: Array, forecast: Forecast, shuns_alike: bool) -> tuple[Array, Array]:
         """Those of the rows who have a way round the queues, and its goal."""
         # Nobody turns back where they could not pass the one behind them.
         walls, xy = self._study.site.walkable.walls, crowd.atlas_xy[:, rows]
@@ -216,12 +220,12 @@ class Detours:
         rows = rows[walls.room_beside(xy - step, xy + step, ROOM_TO_TURN_M).sum(axis=0) >= ROOM_TO_TURN_M]
         if not len(rows):
             return rows, rows
-        waits = self._standing.added_to(self._openings.waits(*forecast.added_waits()))
+        waits = self._standing.added_to(self._openings.waits(*forecast.added_waits(shuns_alike)))
         goal = np.full(len(rows), -1)
         by_choice = list(rows_by_key(self._choice.choice[crowd.person[rows]]).items())
         for number in self._rng.permutation(len(by_choice))[:MOST_SEARCHES]:
             choice, some = by_choice[number]
-            within_m = min(STANDARD_SPEED_MPS * forecast.wait_s[rows[some]].max() + 40, FARTHEST_DETOUR_M)
+            within_m = _worth_searching_m(forecast.wait_s[rows[some]].max())
             xy = crowd.atlas_xy[:, rows[some]]
             goal[some] = self._router.goals_round_queues(xy, self._choice.sets[choice], waits, within_m)
         return rows[goal >= 0], goal[goal >= 0]
@@ -252,6 +256,12 @@ class Detours:
         keeps_exit = waypoints.destination[goal] == waypoints.destination[crowd.goal[rows]]
         gains = (now_s - then_s > least_gain_s) & (keeps_exit | (now_s > self._study.settings.exit_loyalty * then_s))
         return np.asarray(gains & (waypoints.open_from_s[goal] <= waypoints.open_from_s[crowd.goal[rows]]))
+
+
+def _worth_searching_m(wait_s: float) -> float:
+    """How far from a queue a way round it may lead. One that leads far off must mostly come back as far."""
+    walk_m = STANDARD_SPEED_MPS * wait_s
+    return min(walk_m + 40, max(FARTHEST_DETOUR_M, walk_m / 2))
 
 
 def _replaced(passages: Passages, others: Passages, walkers: Array) -> Passages:

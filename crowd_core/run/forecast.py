@@ -11,6 +11,7 @@ from ..routes.graph import STANDARD_SPEED_MPS
 from .openings import Passages
 
 SAME_QUEUE_M = 10.0  # between two openings
+ALIKE_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,17 @@ class Forecast:
         rows = np.flatnonzero(passages.distance_m < until_m[passages.walker])
         return Forecast.of(passages.take(rows), self.passage_wait_s[rows], len(opening))
 
-    def added_waits(self) -> tuple[Array, Array]:
+    def added_waits(self, shuns_alike: bool = False) -> tuple[Array, Array]:
         """The openings with a queue, and the wait that each adds to the longest further on.
 
-        Summed along a route, these give its longest wait, so a search can count them.
+        Summed along a route, these give its longest wait, so a search can count them. Of a row of like openings, that
+        counts only the last. With `shuns_alike`, each that has nearly the longest wait counts in full.
         """
         passages, wait_s = self.passages, self.passage_wait_s
         longest_s = running_max(wait_s[::-1], -passages.walker[::-1])[::-1]
         later_s = np.append(longest_s[1:] * (np.diff(passages.walker) == 0), 0)
+        if shuns_alike:
+            later_s[wait_s > ALIKE_SHARE * self.wait_s[passages.walker]] = 0
         rows = np.flatnonzero(wait_s > later_s + 1)
         rows = rows[np.lexsort((later_s[rows] - wait_s[rows], passages.opening[rows]))]
         rows = rows[run_starts(passages.opening[rows])]

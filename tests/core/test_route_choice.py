@@ -152,3 +152,28 @@ def test_closures_that_come_and_go_in_a_dead_end_call_nobody_back_from_a_detour(
     )
     assert (plain > 10).sum() > 20
     assert (eventful > 10).sum() == pytest.approx((plain > 10).sum(), rel=0.15)
+
+
+@pytest.mark.parametrize(("flow_per_s", "goes_round"), [(0.05, True), (1, False)])
+def test_a_long_enough_wait_sends_people_on_a_way_that_first_leads_far_off(flow_per_s, goes_round):
+    """As from a headland: a gate close by, or 600 m out along one street and back along another."""
+    scene = layer(
+        union(box(0, 0, 20, 20), box(8, 20, 10, 40), box(20, 0, 620, 4), box(616, 0, 620, 40), box(-10, 36, 620, 40))
+    )
+    events = {"gates": layer(line((8, 25), (10, 25)), max_flow=flow_per_s)}
+    run = simulate(
+        scene, scattered(box(0, 0, 20, 20), 150), layer(line((-9, 36), (-9, 40))), events=events, time_limit_s=25
+    )
+    assert ((run.tracks[-1, 0] > 25).sum() > 30) == goes_round
+
+
+def test_people_go_round_a_row_of_like_narrows_and_not_only_round_the_last():
+    """The way north has two gates, and a short way round the second leads through a third. The street east is free."""
+    north = union(box(8, 20, 10, 100), box(8, 70, 16, 72), box(14, 70, 16, 100))
+    scene = layer(union(box(0, 0, 20, 20), north, box(20, 0, 80, 4), box(76, 0, 80, 100), box(-10, 96, 80, 100)))
+    gates = layer(
+        line((8, 25), (10, 25)), line((8, 85), (10, 85)), line((14, 85), (16, 85)), max_flow=[0.202, 0.2, 0.201]
+    )
+    exits = layer(line((-9, 96), (-9, 100)))
+    run = simulate(scene, scattered(box(0, 0, 20, 20), 150), exits, events={"gates": gates}, time_limit_s=25)
+    assert (run.tracks[-1, 0] > 25).sum() > 30
